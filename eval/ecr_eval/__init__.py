@@ -1,0 +1,1 @@
+"""Corpus formats, simulation, metrics and reports. Nothing here opens a channel."""

@@ -1,0 +1,18 @@
+"""Reading, counting and writing corpora."""
+
+from ecr_eval.corpus.jsonl import write_jsonl
+from ecr_eval.corpus.model import Corpus, CorpusError, Entry, Grouping
+from ecr_eval.corpus.read import SAMPLE, read_corpus
+from ecr_eval.corpus.stats import CorpusStats, corpus_stats
+
+__all__ = [
+    "SAMPLE",
+    "Corpus",
+    "CorpusError",
+    "CorpusStats",
+    "Entry",
+    "Grouping",
+    "corpus_stats",
+    "read_corpus",
+    "write_jsonl",
+]

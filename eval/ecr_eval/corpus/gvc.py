@@ -1,0 +1,55 @@
+"""The Gun Violence Corpus in its official layout, with the incidents and splits of Bugert et al. (2021)."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ecr_eval.corpus.conll import ConllDocument, read_conll
+from ecr_eval.corpus.files import numbered_lines, read_table
+from ecr_eval.corpus.model import CorpusError, Entry, natural_key
+from ecr_eval.corpus.tokens import TokenText
+
+GOLD_FILE = "gold.conll"
+INCIDENT_FILE = "gvc_doc_to_event.csv"
+
+_CATCH_ALL_CHAIN = "0"  # mentions of other incidents, unrelated to one another
+
+
+def read_gvc(path: Path) -> Iterator[Entry]:
+    incidents = {}
+    if (incident_file := path.parent / INCIDENT_FILE).exists():
+        incidents = {name: incident for _, (name, incident) in read_table(incident_file, "doc id", "event id")}
+    splits = _splits(path.parent)
+    for document in sorted(read_conll(path, columns=4), key=lambda document: natural_key(document.name)):
+        if incidents and document.name not in incidents:
+            raise CorpusError(f"{document.place}: document {document.name!r} is not in {incident_file}")
+        incident = incidents.get(document.name, "")
+        yield _entry(document, incident, splits.get(incident, ""))
+
+
+def _splits(folder: Path) -> dict[str, str]:
+    """The split of each incident. The lists have no header; a row ends in the incident's number."""
+    return {
+        incident[1]: split
+        for split in ("train", "dev", "test")
+        if (folder / f"{split}.csv").exists()
+        for _, line in numbered_lines(folder / f"{split}.csv")
+        if (incident := re.search(r"(\d+)\W*$", line))
+    }
+
+
+def _entry(document: ConllDocument, incident: str, split: str) -> Entry:
+    text = TokenText()
+    words = set()
+    for number, (place, (token_id, word, part, *_)) in enumerate(document.rows):
+        if part.upper() not in ("DCT", "TITLE", "BODY"):
+            raise CorpusError(f"{place}: the third column holds {part!r}, not GVC's DCT, TITLE or BODY")
+        if word and word != "NEWLINE":
+            text.add(number, word, sentence=token_id.rpartition(".")[0])
+            words.add(number)
+    mentions, clusters = [], {}
+    for index, (chain, rows) in enumerate(document.chains()):
+        mention_id = f"{document.name}:{index}"
+        mentions.append(text.mention(document.rows[rows[0]].place, mention_id, [row for row in rows if row in words]))
+        clusters[mention_id] = mention_id if chain == _CATCH_ALL_CHAIN else chain
+    return Entry(text.document(document.name, mentions), incident, split, clusters, document.place)

@@ -1,0 +1,107 @@
+"""A corpus in memory. Gold labels stay beside the documents, so that they cannot reach a ranker."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ecr.documents import DocumentChecker, DocumentError
+from ecr.v1.document_pb2 import Document
+
+Grouping = Literal["auto", "topic", "subtopic", "none"]
+
+_SPLIT_SPELLINGS = {"val": "dev", "valid": "dev", "validation": "dev", "development": "dev", "training": "train"}
+
+
+class CorpusError(ValueError):
+    """A corpus cannot be read or used. The message is one line that names the place and the cause."""
+
+
+def split_name(spelling: str) -> str:
+    name = spelling.strip().lower()
+    return _SPLIT_SPELLINGS.get(name, name)
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts 36_2ecb before 36_10ecb."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A document, with what the corpus says about it."""
+
+    document: Document
+    topic: str = ""
+    split: str = ""
+    clusters: dict[str, str] = field(default_factory=dict)  # gold cluster by mention id
+    source: str = field(default="", compare=False)  # file and line, for messages
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Documents in annotation order, each with its mentions in reading order."""
+
+    entries: tuple[Entry, ...]
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Corpus":
+        """Checks the entries, and sorts their mentions."""
+        checked = tuple(entries)
+        checker = DocumentChecker()
+        for entry in checked:
+            try:
+                checker.check(entry.document)
+            except DocumentError as error:
+                raise CorpusError(f"{entry.source}: {error}") from None
+            if bool(entry.topic) != bool(checked[0].topic):
+                lacking = checked[0] if entry.topic else entry
+                raise CorpusError(f"{lacking.source}: document {lacking.document.id!r} has no topic, but others do")
+            entry.document.mentions.sort(key=lambda mention: (mention.start, mention.end))
+        return cls(checked)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    @property
+    def mention_count(self) -> int:
+        return sum(len(entry.document.mentions) for entry in self)
+
+    @property
+    def splits(self) -> list[str]:
+        names = dict.fromkeys(entry.split for entry in self if entry.split)
+        standard = [name for name in ("train", "dev", "test") if name in names]
+        return standard + [name for name in names if name not in standard]
+
+    def split(self, *spellings: str) -> "Corpus":
+        names = [split_name(spelling) for spelling in spellings]
+        for name in names:
+            if name not in self.splits:
+                raise CorpusError(f"the corpus has no split {name!r}; it has: {', '.join(self.splits) or 'none'}")
+        return Corpus(tuple(entry for entry in self if entry.split in names))
+
+    def topics(self) -> dict[str, "Corpus"]:
+        """The groups within which mentions are compared. With no topics, there is one."""
+        groups: dict[str, list[Entry]] = {}
+        for entry in self:
+            groups.setdefault(entry.topic, []).append(entry)
+        return {topic: Corpus(tuple(entries)) for topic, entries in groups.items()}
+
+    def without_topics(self) -> "Corpus":
+        return Corpus(tuple(replace(entry, topic="") for entry in self))
+
+    def shuffled(self, seed: int) -> "Corpus":
+        return Corpus(tuple(random.Random(seed).sample(self.entries, len(self.entries))))
+
+    def gold(self) -> list[str]:
+        """The gold cluster of every mention, in annotation order."""
+        if not any(entry.clusters for entry in self):
+            raise CorpusError('the corpus has no gold labels: no mention has a "cluster"')
+        for entry in self:
+            for mention in entry.document.mentions:
+                if mention.id not in entry.clusters:
+                    raise CorpusError(
+                        f"{entry.source}: mention {mention.id!r} has no gold cluster; give a singleton one of its own"
+                    )
+        return [entry.clusters[mention.id] for entry in self for mention in entry.document.mentions]

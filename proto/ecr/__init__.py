@@ -1,0 +1,1 @@
+"""The wire contract that the client and the server share."""

@@ -1,0 +1,61 @@
+"""What the contract requires of documents. Corpus readers and the server apply the same rules."""
+
+from ecr import limits
+from ecr.v1.document_pb2 import Document, Mention
+
+
+class DocumentError(ValueError):
+    """A document breaks a rule of the contract."""
+
+
+def trigger_of(text: str, mention: Mention) -> str:
+    return (mention.trigger or text[mention.start : mention.end]).strip()
+
+
+class DocumentChecker:
+    """Checks the documents of one pool or corpus in turn."""
+
+    def __init__(self) -> None:
+        self._document_ids: set[str] = set()
+        self._mention_ids: set[str] = set()
+
+    def check(self, document: Document) -> None:
+        if not document.id:
+            raise DocumentError("a document has no id")
+        if problem := self._problem(document):
+            raise DocumentError(f"document {document.id!r}: {problem}")
+
+    def _problem(self, document: Document) -> str | None:
+        text = document.text
+        if document.id in self._document_ids:
+            return "duplicate document id"
+        self._document_ids.add(document.id)
+        if len(text) > limits.DOCUMENT_CHARACTERS:
+            return f"{len(text):,} characters are over the limit of {limits.DOCUMENT_CHARACTERS:,}"
+        previous_end = 0
+        for sentence in document.sentences:
+            if not 0 <= sentence.start <= sentence.end <= len(text):
+                return f"sentence [{sentence.start}, {sentence.end}] is outside the text ({len(text)} characters)"
+            if sentence.start < previous_end:
+                return f"sentence [{sentence.start}, {sentence.end}] starts before the previous one ends"
+            previous_end = sentence.end
+        for mention in document.mentions:
+            if not mention.id:
+                return f"the mention at [{mention.start}, {mention.end}] has no id"
+            if problem := self._mention_problem(text, mention):
+                return f"mention {mention.id!r}: {problem}"
+        return None
+
+    def _mention_problem(self, text: str, mention: Mention) -> str | None:
+        if mention.id in self._mention_ids:
+            return "duplicate mention id"
+        self._mention_ids.add(mention.id)
+        if mention.start > mention.end:
+            return f"start {mention.start} is after end {mention.end}"
+        if mention.start < 0 or mention.end > len(text):
+            return f"offsets [{mention.start}, {mention.end}] are outside the text ({len(text)} characters)"
+        if max(mention.end - mention.start, len(mention.trigger)) > limits.TRIGGER_CHARACTERS:
+            return f"the trigger is over the limit of {limits.TRIGGER_CHARACTERS:,} characters"
+        if not text[mention.start : mention.end].strip() or not trigger_of(text, mention):
+            return "empty trigger"
+        return None

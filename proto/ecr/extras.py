@@ -1,0 +1,18 @@
+"""Turns the import error of an optional package into its install line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an extra that is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'this needs the package {error.name}; in a clone of ecr, run: pip install ".[{extra}]"'
+        ) from error

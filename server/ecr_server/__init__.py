@@ -1,0 +1,1 @@
+"""The ecr server: rankers, pruning, caches and gRPC services."""

@@ -1,0 +1,21 @@
+"""Errors that a caller can act on. The gRPC layer maps each to its status code."""
+
+
+class RequestError(Exception):
+    """Base of the errors whose message is meant for the caller."""
+
+
+class InvalidRequestError(RequestError):
+    """The request is malformed."""
+
+
+class NotFoundError(RequestError):
+    """The request names something that the server does not hold."""
+
+
+class NotReadyError(RequestError):
+    """The server lacks a model, a file or a package that the request needs."""
+
+
+class AbandonedError(RequestError):
+    """The caller has cancelled the call, or its deadline has passed."""
