@@ -4,7 +4,11 @@ from ecr import limits
 from ecr.v1.document_pb2 import Document, Mention
 
 
-class DocumentError(ValueError):
+class InputError(ValueError):
+    """A user's file or choice cannot be used. The message is one line that names the place and the cause."""
+
+
+class DocumentError(InputError):
     """A document breaks a rule of the contract."""
 
 

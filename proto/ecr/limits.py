@@ -12,3 +12,14 @@ GRPC_OPTIONS = (
     ("grpc.max_receive_message_length", MESSAGE_BYTES),
     ("grpc.max_send_message_length", MESSAGE_BYTES),
 )
+
+
+def of_requests() -> dict[str, int]:
+    return {
+        "message_bytes": MESSAGE_BYTES,
+        "document_characters": DOCUMENT_CHARACTERS,
+        "trigger_characters": TRIGGER_CHARACTERS,
+        "pool_mentions": POOL_MENTIONS,
+        "pairs_per_call": PAIRS_PER_CALL,
+        "states_per_call": STATES_PER_CALL,
+    }

@@ -3,7 +3,7 @@
 from ecr_eval.corpus.jsonl import write_jsonl
 from ecr_eval.corpus.model import Corpus, CorpusError, Entry, Grouping
 from ecr_eval.corpus.read import SAMPLE, read_corpus
-from ecr_eval.corpus.stats import CorpusStats, corpus_stats
+from ecr_eval.corpus.stats import CorpusStats, corpus_stats, stats_by_split
 
 __all__ = [
     "SAMPLE",
@@ -14,5 +14,6 @@ __all__ = [
     "Grouping",
     "corpus_stats",
     "read_corpus",
+    "stats_by_split",
     "write_jsonl",
 ]

@@ -20,8 +20,10 @@ def read_gvc(path: Path) -> Iterator[Entry]:
     if (incident_file := path.parent / INCIDENT_FILE).exists():
         incidents = {name: incident for _, (name, incident) in read_table(incident_file, "doc id", "event id")}
     splits = _splits(path.parent)
-    for document in sorted(read_conll(path, columns=4), key=lambda document: natural_key(document.name)):
-        if incidents and document.name not in incidents:
+    documents = sorted(read_conll(path, columns=4), key=lambda document: natural_key(document.name))
+    list_applies = any(document.name in incidents for document in documents)
+    for document in documents:
+        if list_applies and document.name not in incidents:
             raise CorpusError(f"{document.place}: document {document.name!r} is not in {incident_file}")
         incident = incidents.get(document.name, "")
         yield _entry(document, incident, splits.get(incident, ""))

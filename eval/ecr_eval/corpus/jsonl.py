@@ -41,7 +41,9 @@ def read_jsonl(path: Path) -> Iterator[Entry]:
             id=_name(line.id),
             text=line.text,
             sentences=[Span(start=start, end=end) for start, end in line.sentences or ()],
-            mentions=[Mention(id=_name(m.id), start=m.start, end=m.end, trigger=m.trigger) for m in line.mentions],
+            mentions=[
+                Mention(id=_name(m.id), start=m.start, end=m.end, trigger=m.trigger or "") for m in line.mentions
+            ],
         )
         clusters = {_name(m.id): _name(m.cluster) for m in line.mentions if _name(m.cluster)}
         yield Entry(document, _name(line.topic), split_name(line.split or ""), clusters, place)

@@ -15,7 +15,6 @@ from ecr_eval.corpus.tokens import TokenText
 MENTION_FILE = "event_mentions.json"
 
 _TEXT_FILE = "dataset.conll"
-_LINE_BREAK_TOKEN = "//n"
 
 
 class _Record(msgspec.Struct):
@@ -72,8 +71,7 @@ def _subtopics_are_groups(records: list[_Record]) -> bool:
 def _from_conll(path: Path, name: str, records: list[_Record], source: ConllDocument) -> Document:
     text = TokenText()
     for _, (_, sentence, token, word, *_) in source.rows:
-        if word and word != _LINE_BREAK_TOKEN:
-            text.add(f"{sentence}.{token}", word, sentence)
+        text.add(f"{sentence}.{token}", word, sentence)
     mentions = [
         text.mention(str(path), str(record.mention_id), [f"{record.sent_id}.{token}" for token in record.tokens_number])
         for record in records
@@ -92,8 +90,7 @@ def _from_contexts(path: Path, name: str, records: list[_Record]) -> Document:
         if words not in passages:
             passages[words] = len(passages)
             for number, word in enumerate(words):
-                if word != _LINE_BREAK_TOKEN:
-                    text.add(f"{passages[words]}.{number}", word, passages[words])
+                text.add(f"{passages[words]}.{number}", word, passages[words])
         keys = [f"{passages[words]}.{number}" for number in record.tokens_number_context or record.tokens_number]
         mentions.append(text.mention(str(path), str(record.mention_id), keys))
     document = text.document(name, mentions)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ecr.documents import DocumentChecker, DocumentError
+from ecr.documents import DocumentChecker, DocumentError, InputError
 from ecr.v1.document_pb2 import Document
 
 Grouping = Literal["auto", "topic", "subtopic", "none"]
@@ -14,8 +14,8 @@ Grouping = Literal["auto", "topic", "subtopic", "none"]
 _SPLIT_SPELLINGS = {"val": "dev", "valid": "dev", "validation": "dev", "development": "dev", "training": "train"}
 
 
-class CorpusError(ValueError):
-    """A corpus cannot be read or used. The message is one line that names the place and the cause."""
+class CorpusError(InputError):
+    """A corpus cannot be read or used."""
 
 
 def split_name(spelling: str) -> str:
@@ -24,7 +24,9 @@ def split_name(spelling: str) -> str:
 
 
 def natural_key(name: str) -> list[str | int]:
-    """Sorts 36_2ecb before 36_10ecb."""
+    """Sorts 36_2ecb before 36_10ecb. The digits of a hash, as GVC's names are, are no numbers."""
+    if re.fullmatch("[0-9a-f]{32,}", name):
+        return [name]
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
 

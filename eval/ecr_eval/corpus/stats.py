@@ -36,3 +36,11 @@ def corpus_stats(corpus: Corpus) -> CorpusStats:
         coreferent_pairs=sum(comb(size, 2) for size in sizes_in_topic),
         links=sum(size - 1 for size in sizes_in_topic),
     )
+
+
+def stats_by_split(corpus: Corpus) -> dict[str, CorpusStats]:
+    """Each split, and "all" unless one split is the whole corpus."""
+    parts = {name: corpus.split(name) for name in corpus.splits}
+    if all(len(part.entries) < len(corpus.entries) for part in parts.values()):
+        parts["all"] = corpus
+    return {name: corpus_stats(part) for name, part in parts.items()}

@@ -530,7 +530,7 @@ class RankResponse(_message.Message):
     """The pool's content hash."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
-        """Best first. Of equal scores, the mention later in the pool comes first."""
+        """Best first. Equal scores keep the order of the pool."""
 
     def __init__(
         self,
@@ -555,24 +555,22 @@ class BatchTarget(_message.Message):
     POOL_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     CLUSTERS_FIELD_NUMBER: _builtins.int
+    pool: _builtins.int
+    """Which of the request's pools holds the target, from 0."""
     target: _builtins.int
     """The target's number in the pool."""
     clusters: _builtins.bytes
     """Little-endian int32 matrix with a row for each state. Column i holds the cluster number of mention i, from 0 to
     below the pool's size, or -1 if it is in no cluster. Trailing columns of -1 may be left out.
     """
-    @_builtins.property
-    def pool(self) -> Global___PoolRef:
-        """The pool that holds the target."""
-
     def __init__(
         self,
         *,
-        pool: Global___PoolRef | None = ...,
+        pool: _builtins.int = ...,
         target: _builtins.int = ...,
         clusters: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["pool", b"pool"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "pool", b"pool", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
@@ -589,6 +587,7 @@ class RankBatchRequest(_message.Message):
     RANKER_FIELD_NUMBER: _builtins.int
     PRUNINGS_FIELD_NUMBER: _builtins.int
     TARGETS_FIELD_NUMBER: _builtins.int
+    POOLS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def ranker(self) -> Global___RankerSettings:
         """The ranker."""
@@ -601,16 +600,21 @@ class RankBatchRequest(_message.Message):
     def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___BatchTarget]:
         """The targets."""
 
+    @_builtins.property
+    def pools(self) -> _containers.RepeatedCompositeFieldContainer[Global___PoolRef]:
+        """The pools that hold them."""
+
     def __init__(
         self,
         *,
         ranker: Global___RankerSettings | None = ...,
         prunings: _abc.Iterable[Global___Pruning] | None = ...,
         targets: _abc.Iterable[Global___BatchTarget] | None = ...,
+        pools: _abc.Iterable[Global___PoolRef] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ranker", b"ranker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["prunings", b"prunings", "ranker", b"ranker", "targets", b"targets"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pools", b"pools", "prunings", b"prunings", "ranker", b"ranker", "targets", b"targets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -622,11 +626,8 @@ class BatchResult(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    POOL_ID_FIELD_NUMBER: _builtins.int
     MENTIONS_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
-    pool_id: _builtins.str
-    """The pool's content hash."""
     mentions: _builtins.bytes
     """Little-endian int32 matrix with a row for each state: the number of each candidate's best-matching mention,
     best first, padded with -1.
@@ -636,13 +637,12 @@ class BatchResult(_message.Message):
     def __init__(
         self,
         *,
-        pool_id: _builtins.str = ...,
         mentions: _builtins.bytes = ...,
         scores: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mentions", b"mentions", "pool_id", b"pool_id", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mentions", b"mentions", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -655,18 +655,24 @@ class RankBatchResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RESULTS_FIELD_NUMBER: _builtins.int
+    POOL_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___BatchResult]:
         """One for each target, in order."""
+
+    @_builtins.property
+    def pool_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The content hash of each pool."""
 
     def __init__(
         self,
         *,
         results: _abc.Iterable[Global___BatchResult] | None = ...,
+        pool_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pool_ids", b"pool_ids", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

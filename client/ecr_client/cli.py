@@ -1,0 +1,28 @@
+"""The `ecr-client` command. Its subcommands import the evaluators only when they run."""
+
+from typing import Any
+
+import click
+
+from ecr.documents import InputError
+from ecr.extras import MissingExtraError, needs_extra
+from ecr_client.commands.corpus import corpus
+from ecr_client.commands.simulate import simulate
+from ecr_client.errors import EcrError
+
+
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with needs_extra("eval"):
+                return super().invoke(context)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (EcrError, InputError, MissingExtraError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Group, commands=[simulate, corpus])
+@click.version_option(package_name="ecr")
+def main() -> None:
+    """Simulates annotation with the rankers of ecr, and handles corpora."""

@@ -1,0 +1,1 @@
+"""The subcommands of `ecr-client`: thin shells over the SDK and ecr_eval."""

@@ -1,0 +1,90 @@
+"""`ecr-client simulate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ecr_client.client import Client
+from ecr_client.commands.shared import (
+    OutputFile,
+    grouping_option,
+    json_option,
+    print_json,
+    progress_bar,
+    server_address,
+    server_option,
+    split_option,
+)
+
+if TYPE_CHECKING:
+    from ecr_eval.corpus import Grouping
+
+_FRACTION = click.FloatRange(0, 1)
+_LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
+
+
+@click.command()
+@click.argument("path", metavar="[CORPUS]", type=Path, required=False)
+@split_option
+@grouping_option
+@click.option("--ranker", "rankers", metavar="NAME", multiple=True, help="A ranker to run.  [default: the server's]")
+@click.option("--k", "top_ks", type=click.FloatRange(0, 1e9), multiple=True, help="Ask about the best K clusters.")
+@click.option("--threshold", "thresholds", type=float, multiple=True, help="Ask about clusters that score this much.")
+@click.option(
+    "--lambda", "trigger_weights", type=_FRACTION, multiple=True, help="The trigger's weight.  [default: 0.7]"
+)
+@click.option("--lambda-sweep", is_flag=True, help="Run lambda from 0 to 1 in tenths.")
+@click.option("--pooling", type=click.Choice(["max", "mean"], case_sensitive=False), default="max", show_default=True)
+@click.option("--idf", is_flag=True, help="Weigh tokens in `bert` by the server's IDF table.")
+@click.option("--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code.")
+@click.option("--repeats", type=click.IntRange(0, 1000), default=0, help="Also run this many shuffled orders.")
+@click.option("--error-rate", type=_FRACTION, default=0.0, help="The share of answers that the annotator gets wrong.")
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seeds everything that is drawn by chance.")
+@click.option("--through", type=click.Choice(["ranking"]), default="ranking", expose_value=False, help="The service.")
+@server_option
+@click.option("--no-cache", is_flag=True, help="Ignore stored scores and embeddings.")
+@json_option
+@click.option("--csv", "csv_file", type=OutputFile(), help="Write every point to this CSV file.")
+@click.option("--plot", "plot_file", type=OutputFile(".png", ".svg", ".pdf"), help="Draw the curves into this file.")
+def simulate(
+    path: Path | None,
+    split: str | None,
+    grouping: "Grouping",
+    lambda_sweep: bool,
+    server: str | None,
+    as_json: bool,
+    csv_file: Path | None,
+    plot_file: Path | None,
+    **choices: Any,
+) -> None:
+    """Count the questions that annotating CORPUS would take, answering them from its gold labels.
+
+    With no CORPUS, it runs on a small model-labelled sample. With no pruning option, it sweeps each ranker's whole
+    curve. --ranker, --k, --threshold and --lambda can be repeated.
+    """
+    with server_address(server) as address:
+        from ecr_eval import simulation
+        from ecr_eval.corpus import SAMPLE, read_corpus
+        from ecr_eval.tables import simulation_table
+
+        if lambda_sweep:
+            choices["trigger_weights"] = _LAMBDA_SWEEP
+        if path is None and not choices["rankers"]:
+            choices["rankers"] = ("random", "lemma")
+        plan = simulation.Plan(**choices)
+        corpus = read_corpus(path or SAMPLE, split, grouping)
+        with Client(address()) as client, progress_bar(plan.runs * corpus.mention_count) as progress:
+            report = simulation.simulate(client, corpus, plan, progress)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        if path is None:
+            click.echo("The built-in sample: invented news, model-labelled. Give a CORPUS for real figures.\n")
+        click.echo(simulation_table(report))
+    if csv_file:
+        simulation.write_csv(report, csv_file)
+    if plot_file:
+        from ecr_eval.simulation.plot import plot_curves
+
+        plot_curves(report, plot_file)

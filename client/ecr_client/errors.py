@@ -1,0 +1,52 @@
+"""The SDK's exceptions, and the one place where gRPC's become them."""
+
+from typing import cast
+
+import grpc
+
+
+class EcrError(Exception):
+    """Base of every error that the SDK raises."""
+
+
+class InvalidRequestError(EcrError, ValueError):
+    """The input is malformed. The message names the place and the cause."""
+
+
+class NotFoundError(EcrError):
+    """The server does not hold what the call names."""
+
+
+class NotReadyError(EcrError):
+    """The server lacks a model, a file or a package. The message says how to get it."""
+
+
+class TooLargeError(EcrError):
+    """The call or its answer is over the limit on a message's size."""
+
+
+class UnavailableError(EcrError, ConnectionError):
+    """No server answered, also after retries."""
+
+
+class DeadlineError(EcrError, TimeoutError):
+    """The call's deadline passed."""
+
+
+_ERRORS: dict[grpc.StatusCode, type[EcrError]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: InvalidRequestError,
+    grpc.StatusCode.NOT_FOUND: NotFoundError,
+    grpc.StatusCode.FAILED_PRECONDITION: NotReadyError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: TooLargeError,
+}
+
+
+def from_rpc_error(error: grpc.RpcError, address: str) -> EcrError:
+    call = cast(grpc.Call, error)
+    if call.code() == grpc.StatusCode.UNAVAILABLE:
+        return UnavailableError(f"no ecr server answers at {address}: {call.details()}")
+    if call.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return DeadlineError(f"the server at {address} did not answer before the deadline")
+    if kind := _ERRORS.get(call.code()):
+        return kind(call.details())
+    return EcrError(f"{call.code().name}: {call.details()}")

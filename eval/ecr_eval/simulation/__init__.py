@@ -1,0 +1,7 @@
+"""The paper's simulation: gold labels answer a ranker's questions."""
+
+from ecr_eval.simulation.plan import Plan
+from ecr_eval.simulation.report import Curve, Point, Report, write_csv
+from ecr_eval.simulation.run import simulate
+
+__all__ = ["Curve", "Plan", "Point", "Report", "simulate", "write_csv"]

@@ -1,0 +1,60 @@
+"""What to simulate."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ecr.documents import InputError
+from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, InfoResponse, Pruning, RankerInfo, RankerSettings
+
+_K_SWEEP = tuple(half / 2 for half in range(2, 41))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One curve for each ranker and trigger weight, with one point for each k and threshold."""
+
+    rankers: Sequence[str] = ()  # none: the server's default
+    top_ks: Sequence[float] = ()
+    thresholds: Sequence[float] = ()
+    trigger_weights: Sequence[float] = ()
+    pooling: Literal["max", "mean"] = "max"
+    idf: bool = False
+    language: str = "en"
+    repeats: int = 0  # runs over shuffled orders of the documents, besides the one in the corpus's order
+    error_rate: float = 0.0
+    seed: int = 0
+    no_cache: bool = False
+
+    @property
+    def runs(self) -> int:
+        return max(1, len(set(self.rankers))) * max(1, len(set(self.trigger_weights))) * (1 + self.repeats)
+
+    def curves(self, server: InfoResponse) -> dict[str, tuple[RankerInfo, RankerSettings]]:
+        known = {ranker.name: ranker for ranker in server.rankers}
+        epoch = 1 + secrets.randbits(63) if self.no_cache else 0
+        weights: Sequence[float | None] = self.trigger_weights or [None]
+        curves = {}
+        for spelling in self.rankers or [server.default_ranker]:
+            name = spelling.strip().lower()
+            if name not in known:
+                raise InputError(f"unknown ranker {spelling!r}; choose from {', '.join(known)}")
+            for weight in weights:
+                settings = RankerSettings(
+                    name=name,
+                    trigger_weight=weight,
+                    pooling={"max": POOLING_MAX, "mean": POOLING_MEAN}[self.pooling],
+                    idf=self.idf,
+                    language=self.language,
+                    seed=self.seed,
+                    cache_epoch=epoch,
+                )
+                curves[f"{name} lambda={weight:g}" if len(weights) > 1 else name] = known[name], settings
+        return curves
+
+    def prunings(self, ranker: RankerInfo) -> list[Pruning]:
+        """From the fewest questions to the most, within each kind."""
+        chosen = [Pruning(top_k=k) for k in sorted(set(self.top_ks))]
+        chosen += [Pruning(min_score=score) for score in sorted(set(self.thresholds), reverse=True)]
+        return chosen or [Pruning(top_k=k) for k in _K_SWEEP]

@@ -1,0 +1,42 @@
+"""Recall against comparisons, as in the coreference paper's Figure 2."""
+
+from pathlib import Path
+
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ecr_eval.simulation.report import Report
+
+_LEVEL = 0.97
+
+
+def plot_curves(report: Report, path: Path) -> None:
+    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
+    axes = figure.subplots()
+    draw_curves(report, axes)
+    axes.set_title(f"{report.mentions:,} mentions, {report.topics:,} topics, {report.links:,} links")
+    axes.legend(loc="lower right", fontsize="small")
+    figure.savefig(path, dpi=150)
+
+
+def draw_curves(report: Report, axes: Axes) -> None:
+    count = len(report.curves)
+    for index, (name, curve) in enumerate(report.curves.items()):
+        colour = colormaps["tab10"](index) if count <= 6 else colormaps["viridis"](index / (count - 1))
+        for run in [curve, *curve.shuffled]:
+            for rule, points in run.by_rule().items():
+                label = name if len(run.by_rule()) == 1 else f"{name}, by {rule}"
+                [line] = axes.plot([p.comparisons for p in points], [p.recall for p in points], color=colour)
+                if run is curve:
+                    line.set(label=label, marker="o", markersize=3)
+                else:
+                    line.set(alpha=0.25, linewidth=0.7)
+    lowest = min(point.recall for curve in report.curves.values() for point in curve.points)
+    bottom = max(0, min(lowest, 0.9) - 0.02)
+    axes.plot([bottom * report.links, report.links], [bottom, 1], color="grey", linestyle="--", label="floor")
+    axes.axhline(_LEVEL, color="grey", linewidth=0.6, linestyle=":")
+    axes.set(xlabel="Comparisons", ylabel="Recall", xlim=(0, None), ylim=(bottom, 1.005))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,45 @@
+"""Carries out a plan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ecr.documents import InputError
+from ecr.v1.ranking_pb2 import Pruning, RankerSettings
+from ecr_eval.corpus import Corpus, CorpusError, corpus_stats
+from ecr_eval.metrics import coreference_scores
+from ecr_eval.simulation.annotator import Annotator
+from ecr_eval.simulation.plan import Plan
+from ecr_eval.simulation.report import Curve, Point, Report
+from ecr_eval.simulation.through_ranking import Progress, RankingBackend, annotate_through_ranking
+
+_RULES = {"top_k": "k", "min_score": "threshold"}
+
+
+def simulate(
+    backend: RankingBackend, corpus: Corpus, plan: Plan | None = None, progress: Progress = lambda *_: None
+) -> Report:
+    """Annotates a labelled corpus with each ranker of the plan. `backend` is an ecr_client.Client."""
+    plan = plan or Plan()
+    corpus.gold()  # refuses a corpus without labels before any work
+    stats = corpus_stats(corpus)
+    if not (links := stats.links):
+        raise CorpusError("the corpus has no links to find: no two mentions of one topic share a cluster")
+    if plan.repeats == 1:
+        raise InputError("an interval needs at least 2 repeats")
+
+    def curve(ordered: Corpus, ranker: RankerSettings, prunings: Sequence[Pruning]) -> Curve:
+        annotator = Annotator(ordered, plan.error_rate, plan.seed)
+        outcome = annotate_through_ranking(backend, ordered, annotator, ranker, prunings, progress)
+        points = []
+        for pruning, clusters, comparisons, found in zip(prunings, *outcome, strict=True):
+            [(rule, setting)] = pruning.ListFields()
+            scores = coreference_scores(annotator.gold, clusters)
+            points.append(Point(_RULES[rule.name], setting, int(comparisons), int(found) / links, scores))
+        return Curve(points)
+
+    orders = [corpus, *(corpus.shuffled(plan.seed * 1000 + repeat) for repeat in range(plan.repeats))]
+    curves = {}
+    for name, (described, ranker) in plan.curves(backend.info()).items():
+        own, *shuffled = (curve(ordered, ranker, plan.prunings(described)) for ordered in orders)
+        curves[name] = replace(own, shuffled=shuffled)
+    return Report(stats.mentions, stats.topics, links, curves)

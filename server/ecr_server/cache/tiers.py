@@ -1,0 +1,106 @@
+"""The memory tier, and the envelope that guards what a store gives back."""
+
+import logging
+import struct
+import threading
+import time
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from cachetools import LRUCache
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+_HEADER = struct.Struct("<QQ")  # checksum of key and payload, epoch
+_ENTRY_OVERHEAD = 300  # bytes that Python spends on a key and its slots
+_REST_SECONDS = 5.0
+
+
+class StoreError(Exception):
+    """The store cannot be reached or written just now."""
+
+
+class Store(Protocol):
+    kind: str
+
+    def read(self, keys: Sequence[bytes]) -> Sequence[bytes | None]: ...
+
+    def read_heads(self, keys: Sequence[bytes], length: int) -> Sequence[bytes | None]: ...
+
+    def write(self, entries: Mapping[bytes, bytes]) -> None: ...
+
+
+class Cache:
+    """Bytes by content key. A failing store or a damaged entry is a miss, never an error.
+
+    With an epoch other than 0, only the entries that were put with that same epoch are found.
+    """
+
+    def __init__(self, store: Store, memory_bytes: int) -> None:
+        self.kind = store.kind
+        self._store = store
+        self._memory: LRUCache[bytes, bytes] = LRUCache(memory_bytes, getsizeof=_size)
+        self._lock = threading.Lock()
+        self._resting_until = 0.0
+
+    def get(self, keys: Sequence[bytes], epoch: int = 0) -> list[memoryview | None]:
+        with self._lock:
+            entries = [self._memory.get(key) for key in keys]
+        absent = [key for key, entry in zip(keys, entries, strict=True) if not _counts(entry, epoch)]
+        if absent and (stored := self._try(lambda: self._store.read(absent))):
+            sound = {
+                key: entry
+                for key, entry in zip(absent, stored, strict=True)
+                if entry and _counts(entry, epoch) and _is_sound(key, entry)
+            }
+            self._remember(sound)
+            entries = [sound.get(key, entry) for key, entry in zip(keys, entries, strict=True)]
+        return [memoryview(entry)[_HEADER.size :] if entry and _counts(entry, epoch) else None for entry in entries]
+
+    def absent(self, keys: Sequence[bytes], epoch: int = 0) -> set[bytes]:
+        """The keys that `get` would miss, found without loading the others."""
+        with self._lock:
+            unsure = [key for key in keys if not _counts(self._memory.get(key), epoch)]
+        heads = self._try(lambda: self._store.read_heads(unsure, _HEADER.size)) or [None] * len(unsure)
+        return {key for key, head in zip(unsure, heads, strict=True) if not _counts(head, epoch)}
+
+    def put(self, payloads: Mapping[bytes, bytes], epoch: int = 0) -> None:
+        entries = {key: _HEADER.pack(_checksum(key, payload), epoch) + payload for key, payload in payloads.items()}
+        if entries:
+            self._remember(entries)
+            self._try(lambda: self._store.write(entries))
+
+    def _remember(self, entries: Mapping[bytes, bytes]) -> None:
+        with self._lock:
+            for key, entry in entries.items():
+                if _size(entry) <= self._memory.maxsize:
+                    self._memory[key] = entry
+
+    def _try(self, use_store: Callable[[], Result]) -> Result | None:
+        # After a failure the store rests, so that a frozen one costs one time-out and not one for each call.
+        if time.monotonic() < self._resting_until:
+            return None
+        try:
+            return use_store()
+        except StoreError as error:
+            self._resting_until = time.monotonic() + _REST_SECONDS
+            log.warning("the %s cache failed, and is passed over for %.0f s: %s", self.kind, _REST_SECONDS, error)
+            return None
+
+
+def _size(entry: bytes) -> int:
+    return len(entry) + _ENTRY_OVERHEAD
+
+
+def _checksum(key: bytes, payload: bytes | memoryview) -> int:
+    return zlib.crc32(payload, zlib.crc32(key))
+
+
+def _is_sound(key: bytes, entry: bytes) -> bool:
+    return bool(_HEADER.unpack_from(entry)[0] == _checksum(key, memoryview(entry)[_HEADER.size :]))
+
+
+def _counts(entry: bytes | None, epoch: int) -> bool:
+    return entry is not None and len(entry) >= _HEADER.size and (not epoch or _HEADER.unpack_from(entry)[1] == epoch)

@@ -1,0 +1,1 @@
+"""Running hub encoders in ONNX Runtime."""

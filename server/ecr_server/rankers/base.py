@@ -1,0 +1,83 @@
+"""What a ranker is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ecr.v1.ranking_pb2 import POOLING_MEAN, Pooling, RankerSettings
+from ecr_server.arrays import Floats, Ints, Labels
+from ecr_server.errors import InvalidRequestError
+from ecr_server.pools import Pool
+
+_PAPER_LAMBDA = 0.7
+
+
+@dataclass(frozen=True)
+class Options:
+    """RankerSettings, checked and with their defaults filled in."""
+
+    trigger_weight: float = _PAPER_LAMBDA
+    mean_pooling: bool = False
+    idf: bool = False
+    language: str = "en"
+    seed: int = 0
+    cache_epoch: int = 0
+
+    @classmethod
+    def of(cls, settings: RankerSettings) -> "Options":
+        weight = settings.trigger_weight if settings.HasField("trigger_weight") else _PAPER_LAMBDA
+        language = settings.language.strip().lower() or "en"
+        if not 0 <= weight <= 1:
+            raise InvalidRequestError(f"trigger_weight (lambda) must be from 0 to 1, not {weight}")
+        if settings.pooling not in Pooling.values():
+            raise InvalidRequestError(f"unknown pooling {settings.pooling}; choose from {', '.join(Pooling.keys())}")
+        if not (language.isascii() and language.isalpha() and len(language) in (2, 3)):
+            raise InvalidRequestError(f"the language must be a code such as en or de, not {language[:20]!r}")
+        return cls(
+            weight, settings.pooling == POOLING_MEAN, settings.idf, language, settings.seed, settings.cache_epoch
+        )
+
+
+class Pairs(NamedTuple):
+    """One mention against some others."""
+
+    pool: Pool
+    target: int
+    others: Ints
+
+
+class Query(NamedTuple):
+    """One target in several states of the annotation."""
+
+    pool: Pool
+    target: int
+    clusters: Labels  # [state, mention]: a cluster number, or -1; may have fewer columns than the pool has mentions
+
+    def known(self) -> Ints:
+        """The mentions that are in a cluster in some state."""
+        return np.flatnonzero((self.clusters >= 0).any(axis=0))
+
+
+class Scored(NamedTuple):
+    """Each cluster's score stands in the column of its best-matching mention. All other cells are -inf."""
+
+    mentions: Ints
+    scores: Floats  # [state, column]
+
+
+class Ranker(ABC):
+    """Scores whole clusters. It may read the whole pool, also the mentions that are in no cluster yet."""
+
+    revision = ""
+
+    def prepare(self, pools: Sequence[Pool], options: Options) -> None:  # noqa: B027  (optional)
+        """Does ahead of time, and in bulk, what later calls would do piecemeal."""
+
+    @abstractmethod
+    def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]: ...
+
+    @abstractmethod
+    def score_clusters(self, queries: Sequence[Query], options: Options) -> list[Scored]: ...

@@ -1,0 +1,64 @@
+"""The rankers by name. Each is imported and loaded when it is first asked for."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ecr.v1.ranking_pb2 import RankerInfo
+from ecr_server.cache import Cache
+from ecr_server.errors import InvalidRequestError
+from ecr_server.rankers.base import Ranker
+from ecr_server.settings import Settings
+
+DEFAULT_RANKER = "lemma"
+
+
+def _random(settings: Settings, cache: Cache) -> Ranker:
+    from ecr_server.rankers.random import RandomRanker
+
+    return RandomRanker()
+
+
+def _lemma(settings: Settings, cache: Cache) -> Ranker:
+    from ecr_server.rankers.lemma import LemmaRanker
+
+    return LemmaRanker()
+
+
+def _bert(settings: Settings, cache: Cache) -> Ranker:
+    from ecr_server.rankers.bert import BertRanker
+
+    return BertRanker(settings, cache)
+
+
+class _Kind(NamedTuple):
+    load: Callable[[Settings, Cache], Ranker]
+    model: str = ""
+
+
+class Rankers:
+    def __init__(self, settings: Settings, cache: Cache) -> None:
+        self._settings = settings
+        self._cache = cache
+        self._kinds = {
+            "random": _Kind(_random),
+            "lemma": _Kind(_lemma, "simplemma"),
+            "bert": _Kind(_bert, settings.bert_encoder),
+        }
+        self._loaded: dict[str, Ranker] = {}
+        self._locks = {name: threading.Lock() for name in self._kinds}
+
+    def get(self, name: str) -> Ranker:
+        name = name.strip().lower() or DEFAULT_RANKER
+        if name not in self._kinds:
+            raise InvalidRequestError(f"unknown ranker {name[:40]!r}; choose from {', '.join(self._kinds)}")
+        with self._locks[name]:
+            if name not in self._loaded:
+                self._loaded[name] = self._kinds[name].load(self._settings, self._cache)
+        return self._loaded[name]
+
+    def describe(self) -> list[RankerInfo]:
+        return [
+            RankerInfo(name=name, model=kind.model, revision=self._loaded.get(name, Ranker).revision)
+            for name, kind in self._kinds.items()
+        ]

@@ -1,0 +1,126 @@
+"""ecr.v1.RankingService: checks requests, and translates between ids and numbers."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import numpy as np
+
+from ecr import limits
+from ecr.v1 import ranking_pb2 as pb
+from ecr.v1.ranking_pb2_grpc import RankingServiceServicer
+from ecr_server.arrays import Labels
+from ecr_server.errors import InvalidRequestError
+from ecr_server.pools import Pool, Pools
+from ecr_server.pruning import Pruner
+from ecr_server.rankers.base import Options, Pairs, Query
+from ecr_server.rankers.registry import DEFAULT_RANKER, Rankers
+from ecr_server.ranking import rank
+from ecr_server.rpc import rpc
+
+
+class RankingService(RankingServiceServicer):
+    def __init__(self, rankers: Rankers, cache_kind: str) -> None:
+        self._rankers = rankers
+        self._cache_kind = cache_kind
+        self._pools = Pools()
+
+    @rpc
+    def Info(self, request: pb.InfoRequest) -> pb.InfoResponse:
+        return pb.InfoResponse(
+            version=version("ecr"),
+            rankers=self._rankers.describe(),
+            default_ranker=DEFAULT_RANKER,
+            device="cpu",
+            cache=self._cache_kind,
+            limits=limits.of_requests(),
+        )
+
+    @rpc
+    def Prepare(self, request: pb.PrepareRequest) -> pb.PrepareResponse:
+        options = Options.of(request.ranker)
+        pools = [self._pools.resolve(reference) for reference in request.pools]
+        self._rankers.get(request.ranker.name).prepare(pools, options)
+        return pb.PrepareResponse(pool_ids=[pool.id for pool in pools])
+
+    @rpc
+    def ScorePairs(self, request: pb.ScorePairsRequest) -> pb.ScorePairsResponse:
+        options = Options.of(request.ranker)
+        if len(request.pairs) > limits.PAIRS_PER_CALL:
+            raise InvalidRequestError(f"{len(request.pairs):,} pairs are over the limit of {limits.PAIRS_PER_CALL:,}")
+        pool = self._pools.resolve(request.pool)
+        seconds = np.array([pool.number(pair.second_id) for pair in request.pairs], np.intp)
+        places: dict[int, list[int]] = {}
+        for place, pair in enumerate(request.pairs):
+            places.setdefault(pool.number(pair.first_id), []).append(place)
+        rows = [Pairs(pool, first, seconds[own]) for first, own in places.items()]
+        ranker = self._rankers.get(request.ranker.name)
+        scores = np.empty(len(seconds), np.float32)
+        for own, row in zip(places.values(), ranker.score_pairs(rows, options), strict=True):
+            scores[own] = row
+        return pb.ScorePairsResponse(pool_id=pool.id, scores=scores.tolist())
+
+    @rpc
+    def Rank(self, request: pb.RankRequest) -> pb.RankResponse:
+        options, pruner = Options.of(request.ranker), Pruner([request.pruning])
+        pool = self._pools.resolve(request.pool)
+        query = _query(pool, pool.number(request.target_id), _numbered(pool, request.clusters))
+        [ranked] = rank(self._rankers.get(request.ranker.name), [query], pruner, options)
+        response = pb.RankResponse(pool_id=pool.id)
+        mentions, clusters = ranked.mentions[0], request.clusters
+        columns = mentions.tolist(), query.clusters[0, mentions].tolist(), ranked.scores[0].tolist()
+        for mention, cluster, score in zip(*columns, strict=True):
+            response.candidates.add(
+                cluster_id=clusters[cluster].id, score=score, best_mention_id=pool.mention_ids[mention]
+            )
+        return response
+
+    @rpc
+    def RankBatch(self, request: pb.RankBatchRequest) -> pb.RankBatchResponse:
+        options, pruner = Options.of(request.ranker), Pruner(request.prunings)
+        pools = [self._pools.resolve(reference) for reference in request.pools]
+        queries = []
+        for target in request.targets:
+            if not 0 <= target.pool < len(pools):
+                raise InvalidRequestError(f"a target names pool {target.pool}, but the request has {len(pools)}")
+            pool = pools[target.pool]
+            queries.append(_query(pool, target.target, _unpacked(pool, target.clusters, pruner.states)))
+        results = rank(self._rankers.get(request.ranker.name), queries, pruner, options)
+        response = pb.RankBatchResponse(pool_ids=[pool.id for pool in pools])
+        for ranked in results:
+            response.results.add(mentions=ranked.mentions.tobytes(), scores=ranked.scores.tobytes())
+        return response
+
+
+def _query(pool: Pool, target: int, clusters: Labels) -> Query:
+    if not 0 <= target < len(pool):
+        raise InvalidRequestError(f"target {target} is outside the pool of {len(pool)} mentions")
+    if target < clusters.shape[1] and clusters[:, target].max() >= 0:
+        raise InvalidRequestError(f"the target {pool.mention_ids[target]!r} is already in a cluster")
+    return Query(pool, target, clusters)
+
+
+def _numbered(pool: Pool, clusters: Sequence[pb.Cluster]) -> Labels:
+    labels = [-1] * len(pool)
+    seen = set()
+    for number, cluster in enumerate(clusters):
+        cluster_id, mention_ids = cluster.id, cluster.mention_ids[:]
+        if cluster_id in seen:
+            raise InvalidRequestError(f"duplicate cluster id {cluster_id!r}")
+        if not cluster_id or not mention_ids:
+            raise InvalidRequestError(f"cluster {cluster_id or number!r} needs an id and at least one mention")
+        seen.add(cluster_id)
+        for mention_id in mention_ids:
+            mention = pool.number(mention_id)
+            if labels[mention] >= 0:
+                raise InvalidRequestError(f"duplicate mention {mention_id!r} in cluster {cluster_id!r}")
+            labels[mention] = number
+    return np.array([labels], np.int32)
+
+
+def _unpacked(pool: Pool, packed: bytes, states: int) -> Labels:
+    if len(packed) % (4 * states) or len(packed) > 4 * states * len(pool):
+        raise InvalidRequestError(f"clusters must be {states} equal rows of at most {len(pool)} int32 numbers")
+    clusters = np.frombuffer(packed, np.int32).reshape(states, len(packed) // (4 * states))
+    if clusters.size and not -1 <= clusters.min() <= clusters.max() < len(pool):
+        raise InvalidRequestError(f"cluster numbers must be from -1 to {len(pool) - 1}")
+    return clusters

@@ -1,0 +1,29 @@
+"""The server's settings. Each is declared here once, and becomes a flag and an ECR_* variable."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+Value = TypeVar("Value")
+
+
+def setting(default: Value, explanation: str, **more: Any) -> Value:
+    return field(default=default, metadata={"help": explanation, **more})
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = setting("127.0.0.1", "Address to listen on.")
+    port: int = setting(50051, "Port to listen on; 0 picks a free one.", range=(0, 65535))
+    socket: Path | None = setting(None, "Listen on this Unix socket instead of a port.")
+    threads: int = setting(0, "Threads for inference; 0 uses every core.", range=(0, None))
+    cache_dir: Path = setting(platformdirs.user_cache_path("ecr"), "Folder of the disk cache.")
+    model_dir: Path = setting(platformdirs.user_cache_path("ecr") / "models", "Folder of the exported encoders.")
+    redis_url: str | None = setting(None, "Keep scores and embeddings in this Redis instead of on disk.")
+    memory_cache_mb: int = setting(256, "Bound of the cache in memory.", range=(1, None))
+    disk_cache_mb: int = setting(4096, "Bound of the cache on disk.", range=(1, None))
+    bert_encoder: str = setting("distilbert/distilbert-base-uncased", "Hub name or folder of the encoder of `bert`.")
+    bert_layer: int | None = setting(None, "The layer that `bert` reads.  [default: the last]", range=(1, None))
+    idf_table: Path | None = setting(None, "A table from `ecr-server idf`, for requests that ask for IDF.")

@@ -1,0 +1,68 @@
+import os
+import subprocess
+from types import SimpleNamespace
+
+import hypothesis
+import pytest
+
+from ecr_client import Client, LocalServer, Pool
+from ecr_eval.corpus import SAMPLE, read_corpus
+from support import document, free_port, listens, program, wait_until
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=hypothesis.HealthCheck,
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Scores start empty. Exported encoders are kept between runs, as a user's are."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("ECR_")]:
+            patch.delenv(name)
+        patch.setenv("ECR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(private_cache):
+    with LocalServer() as child:
+        yield child
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with Client(server.address) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return read_corpus(SAMPLE)
+
+
+@pytest.fixture
+def pool():
+    return Pool(
+        [
+            document("a", "A [quake] [struck] Java on Monday. Rescuers [searched] the rubble."),
+            document("b", "The [earthquake] [killed] nine people. A second [quake] followed."),
+            document("c", "Monday's [quake] on Java [injured] dozens."),
+        ]
+    )
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    port = free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: listens(port))
+        yield SimpleNamespace(url=f"redis://127.0.0.1:{port}", process=process)
+        process.kill()

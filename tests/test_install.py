@@ -1,0 +1,67 @@
+"""The package works away from the checkout. It borrows this environment's dependencies, to save their download."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from support import ROOT, shared
+
+
+def check(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    for name in ("proto", "eval", "client", "server"):
+        shutil.copytree(ROOT / name, tmp_path / "source" / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, tmp_path / "source")
+    return tmp_path / "source"
+
+
+def wheel(source):
+    check(sys.executable, "-m", "build", "--wheel", source)
+    return str(next(source.glob("dist/*.whl")))
+
+
+def git_url(source):
+    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-mt"]):
+        check("git", *command, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+def install(requirement, folder, *flags):
+    venv.create(folder)
+    check(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", *flags, requirement)
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_an_installed_package_simulates_ecbplus(package, source, tmp_path):
+    corpus = shared("ecbplus")
+    commands = install(package(source), tmp_path / "env", "--no-deps")
+    shutil.rmtree(source)
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    where = check(commands / "python", "-c", "import ecr_server; print(ecr_server.__file__)", cwd=tmp_path)
+    assert where.startswith(str(tmp_path))
+    report = json.loads(check(commands / "ecr-client", "simulate", corpus, "--split", "test", "--json", cwd=tmp_path))
+    assert report["corpus"] == {"mentions": 1780, "topics": 20, "links": 974}
+    assert all(curve["comparisons_at"]["0.97"] for curve in report["curves"].values())
+
+
+def test_the_base_install_is_the_sdk_and_names_the_missing_extra(source, tmp_path, server):
+    commands = install(str(source), tmp_path / "env")
+    assert not list(tmp_path.glob("env/lib/*/site-packages/numpy"))
+    script = f"import ecr_client; print(ecr_client.Client({server.address!r}).info().device)"
+    assert check(commands / "python", "-c", script) == "cpu\n"
+    for command, extra in ((["ecr-client", "corpus", "stats", "x"], "eval"), (["ecr-server", "serve"], "server")):
+        result = subprocess.run([commands / command[0], *command[1:]], capture_output=True, text=True, check=False)
+        assert result.stderr.endswith(f'pip install ".[{extra}]"\n')

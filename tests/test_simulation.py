@@ -1,0 +1,132 @@
+import csv
+from dataclasses import replace
+
+import pytest
+
+from ecr_client import Pool
+from ecr_eval.corpus import SAMPLE, Corpus, CorpusError, Entry, read_corpus
+from ecr_eval.simulation import Curve, Plan, Point, simulate
+from support import client_json, document, run, shared
+
+
+def by_hand(client, corpus, ranker, k):
+    """The protocol, one question at a time."""
+    comparisons = found = 0
+    for topic in corpus.topics().values():
+        pool = Pool(entry.document for entry in topic)
+        gold, clusters = dict(zip(pool.mention_ids(), topic.gold(), strict=True)), {}
+        for target in gold:
+            for candidate in client.rank(pool, target, clusters, ranker=ranker, k=k):
+                comparisons += 1
+                if gold[candidate.cluster_id] == gold[target]:
+                    clusters[candidate.cluster_id].append(target)
+                    found += 1
+                    break
+            else:
+                clusters[target] = [target]
+    return comparisons, found
+
+
+@pytest.mark.parametrize("ranker", ["random", "lemma", "bert"])
+def test_the_sweep_equals_the_protocol_done_by_hand(client, sample, ranker):
+    report = simulate(client, sample, Plan([ranker]))
+    points = {point.setting: point for point in report.curves[ranker].points}
+    assert list(points) == [half / 2 for half in range(2, 41)]
+    for k in (1, 2.5, 7):
+        assert (points[k].comparisons, round(points[k].recall * report.links)) == by_hand(client, sample, ranker, k)
+
+
+def test_a_sweep_takes_no_more_round_trips_than_one_point(client, sample, monkeypatch):
+    calls, rank_batch = [], client.rank_batch
+    monkeypatch.setattr(client, "rank_batch", lambda *given, **named: calls.append(1) or rank_batch(*given, **named))
+    simulate(client, sample, Plan(["lemma"]))
+    assert len(calls) == max(topic.mention_count for topic in sample.topics().values())
+
+
+def test_asking_about_everything_gives_the_gold_clusters(client, sample):
+    [point] = simulate(client, sample, Plan(["random"], top_ks=[1000])).curves["random"].points
+    assert (point.recall, point.scores.conll_f1, point.scores.lea.f1) == pytest.approx((1, 1, 1))
+
+
+def test_an_annotator_who_errs_misses_links_and_makes_false_ones(client, sample):
+    plan = Plan(["lemma"], top_ks=[1000], error_rate=0.1)
+    [point] = simulate(client, sample, plan).curves["lemma"].points
+    assert 0.3 < point.recall < 0.95
+    assert point.scores.muc.precision < 0.95
+    assert simulate(client, sample, plan).curves["lemma"].points == [point]
+    assert simulate(client, sample, replace(plan, seed=1)).curves["lemma"].points != [point]
+
+
+def test_repeats_give_an_interval_and_leave_the_main_curve_alone(client, sample):
+    curve = simulate(client, sample, Plan(["lemma"], repeats=4)).curves["lemma"]
+    assert curve.points == simulate(client, sample, Plan(["lemma"])).curves["lemma"].points
+    costs = [run.comparisons_at(0.9) for run in curve.shuffled]
+    interval = curve.interval_at(0.9)
+    deviation = (sum((cost - interval.mean) ** 2 for cost in costs) / 3) ** 0.5
+    assert (interval.mean, interval.high - interval.mean) == pytest.approx(
+        (sum(costs) / 4, 3.182 * deviation / 2), 1e-3
+    )
+    assert interval.least < interval.most
+
+
+def test_comparisons_at_interpolates_and_does_not_extrapolate():
+    curve = Curve([Point("k", 1, 100, 0.8, None), Point("k", 2, 300, 0.96, None)])
+    assert [curve.comparisons_at(level) for level in (0.5, 0.9, 0.96, 0.97)] == [100, 225, 300, None]
+
+
+@pytest.mark.parametrize(
+    ("clusters", "message"),
+    [({}, "no gold labels"), ({"a.0": "x"}, "'a.1' has no gold cluster"), ({"a.0": "x", "a.1": "y"}, "no links")],
+)
+def test_a_corpus_that_cannot_be_simulated_says_why(client, clusters, message):
+    with pytest.raises(CorpusError, match=message):
+        simulate(client, Corpus.of([Entry(document("a", "[Fire] and [flood]"), clusters=clusters)]))
+
+
+def test_the_bare_command_runs_the_sample():
+    result = run("ecr_client", "simulate")
+    assert result.returncode == 0, result.stderr
+    assert all(word in result.stdout for word in ("model-labelled", "comparisons at recall", "floor", "CoNLL F1"))
+
+
+def test_json_csv_and_plot_of_a_lambda_sweep(server, tmp_path):
+    files = "--csv", tmp_path / "out.csv", "--plot", tmp_path / "out.svg"
+    report = client_json("simulate", "--server", server.address, "--ranker", "Lemma", "--lambda-sweep", *files)
+    assert report["corpus"] == {"mentions": 123, "topics": 3, "links": 68}
+    assert len(report["curves"]) == 11
+    curve = report["curves"]["lemma lambda=0.7"]
+    assert list(curve["comparisons_at"]) == ["0.9", "0.95", "0.97", "0.99"]
+    assert curve != report["curves"]["lemma lambda=0"]
+    rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert [int(row["comparisons"]) for row in rows if row["curve"] == "lemma lambda=0.7"] == [
+        point["comparisons"] for point in curve["points"]
+    ]
+    assert "lemma lambda=0.7" in (tmp_path / "out.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere.jsonl"], "nowhere.jsonl: No such file"),
+        ([SAMPLE, "--ranker", "bart"], "unknown ranker 'bart'; choose from"),
+        ([SAMPLE, "--split", "test"], "no split 'test'"),
+    ],
+)
+def test_the_command_fails_in_one_line(arguments, message):
+    result = run("ecr_client", "simulate", *arguments)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("ecbplus", [(1760, 0.800), (2721, 0.880), (3583, 0.915), (5166, 0.943), (7291, 0.972), (13689, 0.996)]),
+        ("gvc", [(974, 0.751), (1345, 0.881), (1582, 0.938), (1857, 0.985), (2021, 0.999), (2108, 1.0)]),
+    ],
+)
+def test_bert_gives_the_reference_curves(client, name, expected):
+    report = simulate(client, read_corpus(shared(name), "test"), Plan(["bert"], top_ks=[1, 2, 3, 5, 8, 20]))
+    for point, (comparisons, recall) in zip(report.curves["bert"].points, expected, strict=True):
+        assert point.comparisons == pytest.approx(comparisons, rel=0.02)
+        assert point.recall == pytest.approx(recall, abs=0.005)
