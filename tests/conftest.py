@@ -1,5 +1,6 @@
 import os
 import subprocess
+from contextlib import closing
 from types import SimpleNamespace
 
 import hypothesis
@@ -7,6 +8,7 @@ import pytest
 
 from ecr_client import Client, LocalServer, Pool
 from ecr_eval.corpus import SAMPLE, read_corpus
+from postgres import Postgres
 from support import document, free_port, listens, program, wait_until
 
 hypothesis.settings.register_profile(
@@ -27,6 +29,7 @@ def private_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("ECR_")]:
             patch.delenv(name)
         patch.setenv("ECR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ECR_DATABASE", str(tmp_path_factory.mktemp("data") / "projects.sqlite"))
         yield
 
 
@@ -66,3 +69,28 @@ def redis_server(tmp_path):
         wait_until(lambda: listens(port))
         yield SimpleNamespace(url=f"redis://127.0.0.1:{port}", process=process)
         process.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return str(tmp_path / "projects.sqlite")
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def service(request):
+    """A client of a server on each kind of database."""
+    if request.param == "sqlite":
+        yield request.getfixturevalue("client")
+        return
+    url = request.getfixturevalue("postgres").new_database()
+    with LocalServer("--database", url) as server, Client(server.address) as connected:
+        yield connected

@@ -8,6 +8,9 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -71,3 +74,37 @@ def wait_until(condition, seconds=30):
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def tiny_encoder(folder, layers):
+    """A BERT with seeded random weights and a real tokenizer."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": layers, "num_attention_heads": 2}
+    transformers.BertModel(transformers.BertConfig(**sizes, initializer_range=0.3)).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained("distilbert/distilbert-base-uncased").save_pretrained(folder)
+    return folder
+
+
+@contextmanager
+def serving(command, *arguments, port=0):
+    """Runs a command of ecr-client that serves HTTP, and gives its URL and its process."""
+    line = [sys.executable, "-m", "ecr_client", command, *map(str, arguments), "--port", str(port)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(found[0] for text in process.stdout if (found := re.search(r"http://\S+", text))), process
+        finally:
+            process.kill()
+
+
+def http(url, body=None, headers=None):
+    """The status and text of a GET, or with a body, of a POST of JSON."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Content-Type": "application/json"} | (headers or {}))
+    try:
+        with urllib.request.urlopen(request, timeout=120) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()

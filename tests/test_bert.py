@@ -5,13 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import bert_score
 import pytest
 import redis
-import torch
-import transformers
 
 from ecr_client import Client, LocalServer, NotReadyError, Pool, RankerSettings
 from ecr_eval.corpus import SAMPLE
 from ecr_server.passages import passages_of
-from support import document, run
+from support import document, run, tiny_encoder
 
 ENCODER = "distilbert/distilbert-base-uncased"
 AWKWARD = [
@@ -56,11 +54,7 @@ def test_idf_equals_the_librarys_with_the_same_sentences(client, sample, tmp_pat
 
 
 def test_the_encoder_can_be_a_folder_and_another_layer(tmp_path):
-    folder = tmp_path / "encoder"
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2}
-    transformers.BertModel(transformers.BertConfig(**sizes, initializer_range=0.3)).save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(ENCODER).save_pretrained(folder)
+    folder = tiny_encoder(tmp_path / "encoder", layers=3)
     pool = Pool(AWKWARD)
     pairs = list(itertools.combinations(pool.mention_ids(), 2))
     scorer = bert_score.BERTScorer(ENCODER, num_layers=1)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecr_eval.corpus import SAMPLE, CorpusError, corpus_stats, read_corpus, write_jsonl
+from ecr_eval.corpus import SAMPLE, CorpusError, corpus_stats, read_corpus, write_corpus
 from fixtures import ECBPLUS_LIST, ECBPLUS_XML, GVC_FILES, write_ecbplus, write_files
 from support import shared, triggers
 
@@ -31,7 +31,7 @@ def test_real_corpora_give_the_reference_counts(name, split, expected):
 @pytest.mark.parametrize("name", ["ecbplus", "gvc", "wec"])
 def test_real_corpora_survive_conversion(name, tmp_path):
     corpus = read_corpus(shared(name), "dev")
-    write_jsonl(corpus, tmp_path / "out.jsonl")
+    write_corpus(corpus, tmp_path / "out.jsonl")
     assert read_corpus(tmp_path / "out.jsonl") == corpus
 
 

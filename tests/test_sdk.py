@@ -49,7 +49,7 @@ def test_a_call_is_retried_until_a_server_is_there(server, tmp_path):
 
 def test_no_server_is_a_plain_exception():
     address = f"127.0.0.1:{free_port()}"
-    with Client(address) as client, pytest.raises(UnavailableError, match=f"no ecr server answers at {address}"):
+    with Client(address) as client, pytest.raises(UnavailableError, match=f"{address} is unavailable"):
         client.info()
 
 

@@ -1,39 +1,68 @@
 """The ecr SDK."""
 
 from ecr.pool import PackedTarget, Pool
+from ecr.v1.annotation_pb2 import Question, Seat, Turn
 from ecr.v1.document_pb2 import Document, Mention, Span
+from ecr.v1.project_pb2 import (
+    QUEUE_AUDIT,
+    QUEUE_MAIN,
+    QUEUE_REVIEW,
+    TEAMWORK_INDEPENDENT,
+    TEAMWORK_SHARED,
+    ProjectDocument,
+    ProjectSettings,
+)
 from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, Candidate, Pruning, RankerSettings
 from ecr_client.client import AsyncClient, Client
 from ecr_client.errors import (
+    AlreadyExistsError,
     DeadlineError,
     EcrError,
+    ExhaustedError,
     InvalidRequestError,
     NotFoundError,
     NotReadyError,
-    TooLargeError,
+    StaleError,
     UnavailableError,
 )
 from ecr_client.local import LocalServer
+from ecr_client.packed import PackedClusters
+from ecr_client.ranking import Adaptation, Ranking
 
 __all__ = [
     "POOLING_MAX",
     "POOLING_MEAN",
+    "QUEUE_AUDIT",
+    "QUEUE_MAIN",
+    "QUEUE_REVIEW",
+    "TEAMWORK_INDEPENDENT",
+    "TEAMWORK_SHARED",
+    "Adaptation",
+    "AlreadyExistsError",
     "AsyncClient",
     "Candidate",
     "Client",
     "DeadlineError",
     "Document",
     "EcrError",
+    "ExhaustedError",
     "InvalidRequestError",
     "LocalServer",
     "Mention",
     "NotFoundError",
     "NotReadyError",
+    "PackedClusters",
     "PackedTarget",
     "Pool",
+    "ProjectDocument",
+    "ProjectSettings",
     "Pruning",
+    "Question",
     "RankerSettings",
+    "Ranking",
+    "Seat",
     "Span",
-    "TooLargeError",
+    "StaleError",
+    "Turn",
     "UnavailableError",
 ]

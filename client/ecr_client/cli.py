@@ -6,7 +6,10 @@ import click
 
 from ecr.documents import InputError
 from ecr.extras import MissingExtraError, needs_extra
+from ecr_client.commands.annotate import annotate, inception
 from ecr_client.commands.corpus import corpus
+from ecr_client.commands.estimate import estimate
+from ecr_client.commands.project import project
 from ecr_client.commands.simulate import simulate
 from ecr_client.errors import EcrError
 
@@ -22,7 +25,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Group, commands=[simulate, corpus])
+@click.group(cls=_Group, commands=[annotate, corpus, estimate, inception, project, simulate])
 @click.version_option(package_name="ecr")
 def main() -> None:
-    """Simulates annotation with the rankers of ecr, and handles corpora."""
+    """Links event mentions across documents with few questions: simulate it, estimate it, and do it."""

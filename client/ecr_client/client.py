@@ -1,22 +1,23 @@
 """The sync and async clients."""
 
+import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Coroutine
+from typing import Any, Generic, ParamSpec, Self, overload
 
 import grpc
 
 from ecr import limits
-from ecr.pool import PackedTarget, Pool
-from ecr.v1 import ranking_pb2 as pb
+from ecr.v1.annotation_pb2_grpc import AnnotationServiceStub
 from ecr.v1.ranking_pb2_grpc import RankingServiceStub
-from ecr_client import calls
-from ecr_client.calls import Call, Ranker, Result
+from ecr_client import annotation_calls, ranking_calls
+from ecr_client.call import Call, Result
 from ecr_client.errors import NotFoundError, from_rpc_error
+
+Parameters = ParamSpec("Parameters")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_TIMEOUT = 300.0  # a ranker's first call may wait for its model to download
-PREPARE_TIMEOUT = 6 * 3600.0
 
 _RETRY_POLICY = {
     "maxAttempts": 5,
@@ -34,20 +35,72 @@ _CHANNEL_OPTIONS = (
 )
 
 
+class _Method(Generic[Parameters, Result]):
+    """Makes a call a method: a plain one of Client, and a coroutine of AsyncClient."""
+
+    def __init__(self, describe: Callable[Parameters, Call[Result]]) -> None:
+        self._describe = describe
+        self.__doc__ = describe.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, client: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[Parameters, Result]: ...
+    @overload
+    def __get__(self, client: "AsyncClient", owner: type) -> Callable[Parameters, Coroutine[Any, Any, Result]]: ...
+    def __get__(self, client: "Client | AsyncClient | None", owner: type) -> Any:
+        if client is None:
+            return self
+
+        @functools.wraps(self._describe)
+        def method(*given: Parameters.args, **named: Parameters.kwargs) -> Any:
+            return client.send(self._describe(*given, **named))
+
+        vars(client)[self._name] = method
+        return method
+
+
 class _Base:
+    info = _Method(ranking_calls.info)
+    prepare = _Method(ranking_calls.prepare)
+    score_pairs = _Method(ranking_calls.score_pairs)
+    rank = _Method(ranking_calls.rank)
+    rank_batch = _Method(ranking_calls.rank_batch)
+
+    create_project = _Method(annotation_calls.create_project)
+    list_projects = _Method(annotation_calls.list_projects)
+    delete_project = _Method(annotation_calls.delete_project)
+    add_documents = _Method(annotation_calls.add_documents)
+    next_question = _Method(annotation_calls.next_question)
+    answer = _Method(annotation_calls.answer)
+    undo = _Method(annotation_calls.undo)
+    move = _Method(annotation_calls.move)
+    split = _Method(annotation_calls.split)
+    merge = _Method(annotation_calls.merge)
+    search_clusters = _Method(annotation_calls.search_clusters)
+    cluster_of = _Method(annotation_calls.cluster_of)
+    progress = _Method(annotation_calls.progress)
+    start_review = _Method(annotation_calls.start_review)
+    start_audit = _Method(annotation_calls.start_audit)
+    export_page = _Method(annotation_calls.export_page)
+    log_page = _Method(annotation_calls.log_page)
+
     def __init__(self, address: str, timeout: float, channel: Any) -> None:
         self.address = address
         self.timeout = timeout
         self._channel = channel
-        self._stub = RankingServiceStub(channel)
+        self._methods = vars(RankingServiceStub(channel)) | vars(AnnotationServiceStub(channel))
 
-    def _start(self, call: Call[Result], resend: bool, timeout: float | None) -> Any:
-        method = getattr(self._stub, call.method)
-        return method(call.request(resend), timeout=self.timeout if timeout is None else timeout)
+    def _start(self, call: Call[Result], resend: bool) -> Any:
+        timeout = self.timeout if call.timeout is None else call.timeout
+        return self._methods[call.method](call.request(resend), timeout=timeout)
 
-    def _raise_unless_resending_helps(self, error: grpc.RpcError, resent: bool) -> None:
+    def _raise_unless_resending_helps(self, error: grpc.RpcError, call: Call[Result], resent: bool) -> None:
         failure = from_rpc_error(error, self.address)
-        if resent or not isinstance(failure, NotFoundError):
+        if resent or not call.names_pools or not isinstance(failure, NotFoundError):
             raise failure from None
 
 
@@ -66,51 +119,12 @@ class Client(_Base):
     def close(self) -> None:
         self._channel.close()
 
-    def info(self, *, timeout: float | None = None) -> pb.InfoResponse:
-        """The server's rankers, device and limits."""
-        return self._send(calls.info(), timeout)
-
-    def prepare(self, pools: Sequence[Pool], *, ranker: Ranker = "", timeout: float = PREPARE_TIMEOUT) -> None:
-        """Loads the ranker and encodes the pools, so that later calls are quick. Optional."""
-        self._send(calls.prepare(pools, ranker), timeout)
-
-    def score_pairs(
-        self, pool: Pool, pairs: Iterable[tuple[str, str]], *, ranker: Ranker = "", timeout: float | None = None
-    ) -> list[float]:
-        """A score for each pair of mention ids."""
-        return self._send(calls.score_pairs(pool, pairs, ranker), timeout)
-
-    def rank(
-        self,
-        pool: Pool,
-        target: str,
-        clusters: Mapping[str, Iterable[str]],
-        *,
-        ranker: Ranker = "",
-        k: float | None = None,
-        min_score: float | None = None,
-        timeout: float | None = None,
-    ) -> list[pb.Candidate]:
-        """The clusters to ask about for the mention `target`, best first. `clusters` maps ids to mention ids."""
-        return self._send(calls.rank(pool, target, clusters, ranker, pb.Pruning(top_k=k, min_score=min_score)), timeout)
-
-    def rank_batch(
-        self,
-        targets: Sequence[PackedTarget],
-        prunings: Sequence[pb.Pruning],
-        *,
-        ranker: Ranker = "",
-        timeout: float | None = None,
-    ) -> list[pb.BatchResult]:
-        """Ranks many targets, each in one state for each pruning, in the packed form of RankBatch."""
-        return self._send(calls.rank_batch(targets, prunings, ranker), timeout)
-
-    def _send(self, call: Call[Result], timeout: float | None, resend: bool = False) -> Result:
+    def send(self, call: Call[Result], resend: bool = False) -> Result:
         try:
-            return call.result(self._start(call, resend, timeout))
+            return call.result(self._start(call, resend))
         except grpc.RpcError as error:
-            self._raise_unless_resending_helps(error, resend)
-        return self._send(call, timeout, resend=True)
+            self._raise_unless_resending_helps(error, call, resend)
+        return self.send(call, resend=True)
 
 
 class AsyncClient(_Base):
@@ -128,44 +142,9 @@ class AsyncClient(_Base):
     async def close(self) -> None:
         await self._channel.close()
 
-    async def info(self, *, timeout: float | None = None) -> pb.InfoResponse:
-        return await self._send(calls.info(), timeout)
-
-    async def prepare(self, pools: Sequence[Pool], *, ranker: Ranker = "", timeout: float = PREPARE_TIMEOUT) -> None:
-        await self._send(calls.prepare(pools, ranker), timeout)
-
-    async def score_pairs(
-        self, pool: Pool, pairs: Iterable[tuple[str, str]], *, ranker: Ranker = "", timeout: float | None = None
-    ) -> list[float]:
-        return await self._send(calls.score_pairs(pool, pairs, ranker), timeout)
-
-    async def rank(
-        self,
-        pool: Pool,
-        target: str,
-        clusters: Mapping[str, Iterable[str]],
-        *,
-        ranker: Ranker = "",
-        k: float | None = None,
-        min_score: float | None = None,
-        timeout: float | None = None,
-    ) -> list[pb.Candidate]:
-        pruning = pb.Pruning(top_k=k, min_score=min_score)
-        return await self._send(calls.rank(pool, target, clusters, ranker, pruning), timeout)
-
-    async def rank_batch(
-        self,
-        targets: Sequence[PackedTarget],
-        prunings: Sequence[pb.Pruning],
-        *,
-        ranker: Ranker = "",
-        timeout: float | None = None,
-    ) -> list[pb.BatchResult]:
-        return await self._send(calls.rank_batch(targets, prunings, ranker), timeout)
-
-    async def _send(self, call: Call[Result], timeout: float | None, resend: bool = False) -> Result:
+    async def send(self, call: Call[Result], resend: bool = False) -> Result:
         try:
-            return call.result(await self._start(call, resend, timeout))
+            return call.result(await self._start(call, resend))
         except grpc.RpcError as error:
-            self._raise_unless_resending_helps(error, resend)
-        return await self._send(call, timeout, resend=True)
+            self._raise_unless_resending_helps(error, call, resend)
+        return await self.send(call, resend=True)

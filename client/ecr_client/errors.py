@@ -21,8 +21,16 @@ class NotReadyError(EcrError):
     """The server lacks a model, a file or a package. The message says how to get it."""
 
 
-class TooLargeError(EcrError):
-    """The call or its answer is over the limit on a message's size."""
+class AlreadyExistsError(EcrError):
+    """The name is taken."""
+
+
+class StaleError(EcrError):
+    """The answer is to a question that is no longer open. Nothing was changed."""
+
+
+class ExhaustedError(EcrError):
+    """A message is over the size limit, or the server's disk is full. Nothing was changed."""
 
 
 class UnavailableError(EcrError, ConnectionError):
@@ -37,14 +45,16 @@ _ERRORS: dict[grpc.StatusCode, type[EcrError]] = {
     grpc.StatusCode.INVALID_ARGUMENT: InvalidRequestError,
     grpc.StatusCode.NOT_FOUND: NotFoundError,
     grpc.StatusCode.FAILED_PRECONDITION: NotReadyError,
-    grpc.StatusCode.RESOURCE_EXHAUSTED: TooLargeError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: ExhaustedError,
+    grpc.StatusCode.ALREADY_EXISTS: AlreadyExistsError,
+    grpc.StatusCode.ABORTED: StaleError,
 }
 
 
 def from_rpc_error(error: grpc.RpcError, address: str) -> EcrError:
     call = cast(grpc.Call, error)
     if call.code() == grpc.StatusCode.UNAVAILABLE:
-        return UnavailableError(f"no ecr server answers at {address}: {call.details()}")
+        return UnavailableError(f"the ecr server at {address} is unavailable: {call.details()}")
     if call.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
         return DeadlineError(f"the server at {address} did not answer before the deadline")
     if kind := _ERRORS.get(call.code()):

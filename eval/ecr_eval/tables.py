@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 
 from ecr_eval.corpus import CorpusStats
+from ecr_eval.simulation.estimate import Estimate
 from ecr_eval.simulation.report import RECALL_LEVELS, Curve, Report
 
 _MOST_POINTS = 12
@@ -25,6 +26,11 @@ def stats_table(counts: Mapping[str, CorpusStats]) -> str:
     columns = [asdict(stats) for stats in counts.values()]
     names = [field.name for field in fields(CorpusStats)]
     return table([["", *counts], *([name.replace("_", " "), *(_count(c[name]) for c in columns)] for name in names)])
+
+
+def estimate_table(estimates: Sequence[Estimate]) -> str:
+    rows = [[f"{e.recall * 100:g}%", _count(e.questions), _count(e.links), f"{e.hours:,.1f}"] for e in estimates]
+    return table([["recall", "questions", "links found", "hours"], *rows])
 
 
 def simulation_table(report: Report) -> str:

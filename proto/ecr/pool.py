@@ -1,10 +1,10 @@
 """A caller's side of the rule that a pool's text is sent once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ecr.v1.document_pb2 import Document
-from ecr.v1.ranking_pb2 import PoolRef
+from ecr.v1.ranking_pb2 import Adaptation, PoolRef
 
 
 class Pool:
@@ -31,3 +31,4 @@ class PackedTarget(NamedTuple):
     pool: Pool
     target: int
     clusters: bytes
+    adaptations: Sequence[Adaptation] = ()

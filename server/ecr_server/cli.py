@@ -11,9 +11,11 @@ from typing import Any, get_args
 
 import click
 
+from ecr.documents import InputError
 from ecr.extras import MissingExtraError, needs_extra
 from ecr_server.errors import RequestError
 from ecr_server.settings import Settings
+from ecr_server.training.recipe import Recipe, Tuning
 
 Command = Callable[..., None]
 
@@ -23,7 +25,7 @@ class _Group(click.Group):
         try:
             with needs_extra("server"):
                 return super().invoke(context)
-        except (RequestError, MissingExtraError, OSError) as error:
+        except (RequestError, InputError, MissingExtraError, OSError) as error:
             raise click.ClickException(str(error)) from None
 
 
@@ -80,3 +82,59 @@ def idf(settings: Settings, corpora: tuple[Path, ...], out: Path) -> None:
         from ecr_server.training.idf import build_idf_table
 
     click.echo(f"counted {build_idf_table(corpora, out, settings):,} sentences into {out}")
+
+
+@main.command()
+@click.argument("corpora", nargs=-1, required=True, type=Path)
+@click.option("--out", required=True, type=Path, help="A new folder for the model and its card.")
+@click.option("--split", "splits", multiple=True, help="Train on this split only.  [default: all but test]")
+@click.option("--encoder", default=Tuning.encoder, show_default=True, help="Hub name or folder of the encoder to tune.")
+@click.option("--frozen-encoder", default=Recipe.frozen_encoder, show_default=True, help="The encoder used as it is.")
+@click.option("--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code.")
+@click.option("--passes", type=click.FloatRange(0), default=Tuning.passes, show_default=True, help="Passes of tuning.")
+@click.option("--without", metavar="PATTERN", help="Leave out the features whose names match.")
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
+@click.option("--work-dir", type=Path, help="Keep the tuned adapters here, so that a repeated run reuses them.")
+@with_settings("model_dir", "threads")
+def train(
+    settings: Settings,
+    corpora: tuple[Path, ...],
+    out: Path,
+    work_dir: Path | None,
+    encoder: str,
+    passes: float,
+    seed: int,
+    **choices: Any,
+) -> None:
+    """Train and calibrate the ranker `learned` on labelled CORPORA, less their test splits."""
+    with needs_extra("all"):
+        from ecr_server.training.learned import train
+
+    recipe = Recipe(Tuning(encoder, passes=passes, seed=seed), **choices)
+    train(corpora, out, recipe, settings, work_dir, functools.partial(click.echo, err=True))
+    click.echo(f"wrote {out}; serve it with ECR_LEARNED_MODEL={out}")
+
+
+_project_option = click.option("--project", "names", multiple=True, help="Only this project.  [default: all]")
+
+
+@main.command()
+@click.argument("file", type=Path)
+@_project_option
+@with_settings("database")
+def backup(settings: Settings, file: Path, names: tuple[str, ...]) -> None:
+    """Copy the projects into a new FILE. Servers may keep running."""
+    from ecr_server.store.backup import backup
+
+    click.echo(f"saved to {file}: {', '.join(backup(settings.database, file, names))}")
+
+
+@main.command()
+@click.argument("file", type=Path)
+@_project_option
+@with_settings("database")
+def restore(settings: Settings, file: Path, names: tuple[str, ...]) -> None:
+    """Add the projects of a backup FILE to the database. None is replaced."""
+    from ecr_server.store.backup import restore
+
+    click.echo(f"restored: {', '.join(restore(file, settings.database, names))}")

@@ -19,3 +19,19 @@ class NotReadyError(RequestError):
 
 class AbandonedError(RequestError):
     """The caller has cancelled the call, or its deadline has passed."""
+
+
+class AlreadyExistsError(RequestError):
+    """The name is taken."""
+
+
+class StaleError(RequestError):
+    """The request rests on a state that has changed."""
+
+
+class ExhaustedError(RequestError):
+    """The server is out of room."""
+
+
+class UnavailableError(RequestError):
+    """The database cannot be reached just now. A retry may succeed."""

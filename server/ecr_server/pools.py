@@ -18,8 +18,11 @@ from ecr_server.passages import Passage, passages_of
 
 Derived = TypeVar("Derived")
 
-_BYTES_PER_MENTION = 2048  # a rough allowance for what rankers derive
-_HELD_BYTES = 256 << 20
+# Rough allowances for what rankers derive: vectors for each mention, and in a small pool, cosines for each pair.
+_BYTES_PER_MENTION = 4096
+_BYTES_PER_PAIR = 56
+_MOST_PAIRS = 400**2
+_HELD_BYTES = 512 << 20
 
 
 class Pool:
@@ -39,6 +42,7 @@ class Pool:
         self.mention_ids = [mention.id for document in documents for mention in document.mentions]
         self.numbers = {mention_id: number for number, mention_id in enumerate(self.mention_ids)}
         self.weight = sum(document.ByteSize() for document in documents) + (size + 1) * _BYTES_PER_MENTION
+        self.weight += min(size**2, _MOST_PAIRS) * _BYTES_PER_PAIR
         self._derived: LRUCache[Hashable, Any] = LRUCache(12)
         self._lock = threading.RLock()
 
@@ -57,6 +61,10 @@ class Pool:
             if key not in self._derived:
                 self._derived[key] = build()
             return cast(Derived, self._derived[key])
+
+    def has_derived(self, key: Hashable) -> bool:
+        with self._lock:
+            return key in self._derived
 
     def passages(self, language: str) -> list[Passage]:
         return self.derived(
@@ -83,14 +91,20 @@ class Pools:
         documents = reference.documents
         if not documents and not reference.id:
             raise InvalidRequestError("the pool has neither documents nor an id")
-        content = PoolRef(documents=documents) if documents else None  # a copy, which does not pin the request
-        pool_id = hashlib.sha256(content.SerializeToString()).hexdigest()[:32] if content else reference.id
+        if documents:
+            content = PoolRef(documents=documents)  # a copy, which does not pin the request
+            return self.held(hashlib.sha256(content.SerializeToString()).hexdigest()[:32], lambda: content.documents)
+
+        def unknown() -> Sequence[Document]:
+            raise NotFoundError(f"this server does not hold the pool {reference.id[:64]!r}; send its documents")
+
+        return self.held(reference.id, unknown)
+
+    def held(self, pool_id: str, documents: Callable[[], Sequence[Document]]) -> Pool:
         with self._lock:
             pool = self._held.get(pool_id)
         if pool is None:
-            if content is None:
-                raise NotFoundError(f"this server does not hold the pool {pool_id[:64]!r}; send its documents")
-            pool = Pool(pool_id, content.documents)
+            pool = Pool(pool_id, documents())
             with self._lock:
                 pool = self._held.setdefault(pool_id, pool)
         return pool

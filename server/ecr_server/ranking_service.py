@@ -14,7 +14,7 @@ from ecr_server.pools import Pool, Pools
 from ecr_server.pruning import Pruner
 from ecr_server.rankers.base import Options, Pairs, Query
 from ecr_server.rankers.registry import DEFAULT_RANKER, Rankers
-from ecr_server.ranking import rank
+from ecr_server.ranking import Ranked, rank
 from ecr_server.rpc import rpc
 
 
@@ -63,9 +63,10 @@ class RankingService(RankingServiceServicer):
     def Rank(self, request: pb.RankRequest) -> pb.RankResponse:
         options, pruner = Options.of(request.ranker), Pruner([request.pruning])
         pool = self._pools.resolve(request.pool)
-        query = _query(pool, pool.number(request.target_id), _numbered(pool, request.clusters))
+        adaptations = [request.adaptation] if request.HasField("adaptation") else []
+        query = _query(pool, pool.number(request.target_id), _numbered(pool, request.clusters), adaptations)
         [ranked] = rank(self._rankers.get(request.ranker.name), [query], pruner, options)
-        response = pb.RankResponse(pool_id=pool.id)
+        response = pb.RankResponse(pool_id=pool.id, belief=next(iter(_beliefs(ranked)), None))
         mentions, clusters = ranked.mentions[0], request.clusters
         columns = mentions.tolist(), query.clusters[0, mentions].tolist(), ranked.scores[0].tolist()
         for mention, cluster, score in zip(*columns, strict=True):
@@ -83,20 +84,29 @@ class RankingService(RankingServiceServicer):
             if not 0 <= target.pool < len(pools):
                 raise InvalidRequestError(f"a target names pool {target.pool}, but the request has {len(pools)}")
             pool = pools[target.pool]
-            queries.append(_query(pool, target.target, _unpacked(pool, target.clusters, pruner.states)))
+            clusters = _unpacked(pool, target.clusters, pruner.states)
+            queries.append(_query(pool, target.target, clusters, target.adaptations))
         results = rank(self._rankers.get(request.ranker.name), queries, pruner, options)
         response = pb.RankBatchResponse(pool_ids=[pool.id for pool in pools])
         for ranked in results:
-            response.results.add(mentions=ranked.mentions.tobytes(), scores=ranked.scores.tobytes())
+            response.results.add(
+                mentions=ranked.mentions.tobytes(), scores=ranked.scores.tobytes(), beliefs=_beliefs(ranked)
+            )
         return response
 
 
-def _query(pool: Pool, target: int, clusters: Labels) -> Query:
+def _beliefs(ranked: Ranked) -> list[pb.Belief]:
+    return [pb.Belief(new_event=b.new_event, state=b.state, evidence=b.evidence) for b in ranked.beliefs]
+
+
+def _query(pool: Pool, target: int, clusters: Labels, adaptations: Sequence[pb.Adaptation]) -> Query:
+    if len(adaptations) not in (0, len(clusters)):
+        raise InvalidRequestError(f"a target needs one adaptation for each of its {len(clusters)} states, or none")
     if not 0 <= target < len(pool):
         raise InvalidRequestError(f"target {target} is outside the pool of {len(pool)} mentions")
     if target < clusters.shape[1] and clusters[:, target].max() >= 0:
         raise InvalidRequestError(f"the target {pool.mention_ids[target]!r} is already in a cluster")
-    return Query(pool, target, clusters)
+    return Query(pool, target, clusters, adaptations)
 
 
 def _numbered(pool: Pool, clusters: Sequence[pb.Cluster]) -> Labels:

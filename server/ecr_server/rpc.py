@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import grpc
 
 from ecr.extras import MissingExtraError, needs_extra
+from ecr_server import errors
 from ecr_server.abandonment import caller_gone, stop_if_abandoned
-from ecr_server.errors import AbandonedError, InvalidRequestError, NotFoundError, NotReadyError
 
 log = logging.getLogger(__name__)
 Service = TypeVar("Service")
@@ -20,11 +20,15 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 
 _STATUS: dict[type[Exception], grpc.StatusCode] = {
-    InvalidRequestError: grpc.StatusCode.INVALID_ARGUMENT,
-    NotFoundError: grpc.StatusCode.NOT_FOUND,
-    NotReadyError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.InvalidRequestError: grpc.StatusCode.INVALID_ARGUMENT,
+    errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
+    errors.NotReadyError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.AlreadyExistsError: grpc.StatusCode.ALREADY_EXISTS,
+    errors.StaleError: grpc.StatusCode.ABORTED,
+    errors.ExhaustedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
     MissingExtraError: grpc.StatusCode.FAILED_PRECONDITION,
-    AbandonedError: grpc.StatusCode.CANCELLED,
+    errors.AbandonedError: grpc.StatusCode.CANCELLED,
 }
 _LONGEST_MESSAGE = 600  # a status travels in a header, and gRPC drops a header of over 8 KiB
 _workers = ThreadPoolExecutor(32, "rpc")  # most of them wait for a batch, so there are more than cores

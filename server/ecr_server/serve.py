@@ -10,7 +10,8 @@ from grpc_reflection.v1alpha import reflection
 from threadpoolctl import threadpool_limits
 
 from ecr import limits
-from ecr.v1 import ranking_pb2, ranking_pb2_grpc
+from ecr.v1 import annotation_pb2, annotation_pb2_grpc, ranking_pb2, ranking_pb2_grpc
+from ecr_server.annotation.service import AnnotationService
 from ecr_server.cache import open_cache
 from ecr_server.errors import NotReadyError
 from ecr_server.rankers.registry import Rankers
@@ -26,8 +27,10 @@ async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: i
     cache = open_cache(settings)
     # With SO_REUSEPORT, a second server on a busy port would start, and get half of the calls.
     server = grpc.aio.server(options=[*limits.GRPC_OPTIONS, ("grpc.so_reuseport", 0)])
-    ranking_pb2_grpc.add_RankingServiceServicer_to_server(RankingService(Rankers(settings, cache), cache.kind), server)
-    names = [service.full_name for service in ranking_pb2.DESCRIPTOR.services_by_name.values()]
+    rankers = Rankers(settings, cache)
+    ranking_pb2_grpc.add_RankingServiceServicer_to_server(RankingService(rankers, cache.kind), server)
+    annotation_pb2_grpc.add_AnnotationServiceServicer_to_server(AnnotationService(rankers, settings.database), server)
+    names = [own.full_name for pb in (ranking_pb2, annotation_pb2) for own in pb.DESCRIPTOR.services_by_name.values()]
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     for name in names:

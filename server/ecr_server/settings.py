@@ -19,11 +19,15 @@ class Settings:
     port: int = setting(50051, "Port to listen on; 0 picks a free one.", range=(0, 65535))
     socket: Path | None = setting(None, "Listen on this Unix socket instead of a port.")
     threads: int = setting(0, "Threads for inference; 0 uses every core.", range=(0, None))
+    database: str = setting(
+        str(platformdirs.user_data_path("ecr") / "projects.sqlite"), "SQLite file or postgresql:// URL."
+    )
     cache_dir: Path = setting(platformdirs.user_cache_path("ecr"), "Folder of the disk cache.")
     model_dir: Path = setting(platformdirs.user_cache_path("ecr") / "models", "Folder of the exported encoders.")
     redis_url: str | None = setting(None, "Keep scores and embeddings in this Redis instead of on disk.")
     memory_cache_mb: int = setting(256, "Bound of the cache in memory.", range=(1, None))
     disk_cache_mb: int = setting(4096, "Bound of the cache on disk.", range=(1, None))
+    learned_model: Path | None = setting(None, "A folder from `ecr-server train`.  [default: the shipped model]")
     bert_encoder: str = setting("distilbert/distilbert-base-uncased", "Hub name or folder of the encoder of `bert`.")
     bert_layer: int | None = setting(None, "The layer that `bert` reads.  [default: the last]", range=(1, None))
     idf_table: Path | None = setting(None, "A table from `ecr-server idf`, for requests that ask for IDF.")

@@ -49,15 +49,15 @@ def stats(path: Path, split: str | None, grouping: "Grouping", as_json: bool) ->
 
 @corpus.command()
 @click.argument("path", metavar="CORPUS", type=Path)
-@click.argument("out", type=OutputFile(".jsonl"))
+@click.argument("out", type=OutputFile(".jsonl", ".conll", ".csv"))
 @split_option
 @grouping_option
 def convert(path: Path, out: Path, split: str | None, grouping: "Grouping") -> None:
-    """Write a corpus as the project's JSON Lines."""
-    from ecr_eval.corpus import read_corpus, write_jsonl
+    """Write a corpus to OUT, as .jsonl (the project's format), .conll (CoNLL-2012) or .csv."""
+    from ecr_eval.corpus import read_corpus, write_corpus
 
     if out.exists() and out.samefile(path):
         raise click.ClickException(f"{out} is the corpus itself; choose another name")
     converted = read_corpus(path, split, grouping)
-    write_jsonl(converted, out)
+    write_corpus(converted, out)
     click.echo(f"{out}: {len(converted.entries):,} documents, {converted.mention_count:,} mentions")

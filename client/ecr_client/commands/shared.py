@@ -9,6 +9,8 @@ import click
 
 from ecr_client.local import LocalServer
 
+RECALL = click.FloatRange(0, 1, min_open=True)
+
 split_option = click.option("--split", metavar="train|dev|test", help="Use only this split.")
 grouping_option = click.option(
     "--group-by",
@@ -19,6 +21,12 @@ grouping_option = click.option(
 )
 server_option = click.option(
     "--server", metavar="ADDRESS", envvar="ECR_SERVER", show_envvar=True, help="Use this server; start none."
+)
+language_option = click.option(
+    "--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code."
+)
+database_option = click.option(
+    "--database", help="SQLite file or postgresql:// URL.  [default: ECR_DATABASE, or your own]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -44,12 +52,14 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def server_address(server: str | None) -> Iterator[Callable[[], str]]:
+def server_address(server: str | None, database: str | None = None) -> Iterator[Callable[[], str]]:
     """Gives a function that waits for the address, so that a child server starts while the corpus is read."""
+    if server and database:
+        raise click.UsageError("a --server has its own database; give only one of the two")
     if server:
         yield lambda: server
     else:
-        with LocalServer() as child:
+        with LocalServer(*(["--database", database] if database else [])) as child:
             yield lambda: child.address
 
 

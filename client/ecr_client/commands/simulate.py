@@ -1,15 +1,18 @@
 """`ecr-client simulate`."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ecr_client.client import Client
 from ecr_client.commands.shared import (
+    RECALL,
     OutputFile,
     grouping_option,
     json_option,
+    language_option,
     print_json,
     progress_bar,
     server_address,
@@ -30,6 +33,7 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @grouping_option
 @click.option("--ranker", "rankers", metavar="NAME", multiple=True, help="A ranker to run.  [default: the server's]")
 @click.option("--k", "top_ks", type=click.FloatRange(0, 1e9), multiple=True, help="Ask about the best K clusters.")
+@click.option("--recall", "recalls", type=RECALL, multiple=True, help="Ask enough to find this share of the links.")
 @click.option("--threshold", "thresholds", type=float, multiple=True, help="Ask about clusters that score this much.")
 @click.option(
     "--lambda", "trigger_weights", type=_FRACTION, multiple=True, help="The trigger's weight.  [default: 0.7]"
@@ -37,11 +41,18 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @click.option("--lambda-sweep", is_flag=True, help="Run lambda from 0 to 1 in tenths.")
 @click.option("--pooling", type=click.Choice(["max", "mean"], case_sensitive=False), default="max", show_default=True)
 @click.option("--idf", is_flag=True, help="Weigh tokens in `bert` by the server's IDF table.")
-@click.option("--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code.")
+@language_option
+@click.option("--adapt/--no-adapt", default=True, help="Let `learned` learn from the answers.  [default: on]")
 @click.option("--repeats", type=click.IntRange(0, 1000), default=0, help="Also run this many shuffled orders.")
 @click.option("--error-rate", type=_FRACTION, default=0.0, help="The share of answers that the annotator gets wrong.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seeds everything that is drawn by chance.")
-@click.option("--through", type=click.Choice(["ranking"]), default="ranking", expose_value=False, help="The service.")
+@click.option(
+    "--through",
+    type=click.Choice(["ranking", "annotation"]),
+    default="ranking",
+    show_default=True,
+    help="The service to use.",
+)
 @server_option
 @click.option("--no-cache", is_flag=True, help="Ignore stored scores and embeddings.")
 @json_option
@@ -52,6 +63,7 @@ def simulate(
     split: str | None,
     grouping: "Grouping",
     lambda_sweep: bool,
+    through: str,
     server: str | None,
     as_json: bool,
     csv_file: Path | None,
@@ -61,21 +73,29 @@ def simulate(
     """Count the questions that annotating CORPUS would take, answering them from its gold labels.
 
     With no CORPUS, it runs on a small model-labelled sample. With no pruning option, it sweeps each ranker's whole
-    curve. --ranker, --k, --threshold and --lambda can be repeated.
+    curve. --ranker, --k, --recall, --threshold and --lambda can be repeated.
     """
-    with server_address(server) as address:
+    with (
+        TemporaryDirectory(prefix="ecr-") as scratch,
+        server_address(server, None if server else f"{scratch}/projects") as address,
+    ):
+        from ecr_client.through_annotation import annotate_through_annotation
         from ecr_eval import simulation
         from ecr_eval.corpus import SAMPLE, read_corpus
+        from ecr_eval.simulation.through_ranking import annotate_through_ranking
         from ecr_eval.tables import simulation_table
 
         if lambda_sweep:
             choices["trigger_weights"] = _LAMBDA_SWEEP
-        if path is None and not choices["rankers"]:
-            choices["rankers"] = ("random", "lemma")
+        if choices["trigger_weights"] and not choices["rankers"]:
+            choices["rankers"] = ("lemma", "bert")  # the rankers that have a lambda
+        if path is None and not choices["rankers"] and not choices["recalls"]:
+            choices["rankers"] = ("lemma", "learned")
         plan = simulation.Plan(**choices)
         corpus = read_corpus(path or SAMPLE, split, grouping)
         with Client(address()) as client, progress_bar(plan.runs * corpus.mention_count) as progress:
-            report = simulation.simulate(client, corpus, plan, progress)
+            route = annotate_through_annotation if through == "annotation" else annotate_through_ranking
+            report = simulation.simulate(client, corpus, plan, progress, route)
     if as_json:
         print_json(report.as_json())
     else:

@@ -1,9 +1,11 @@
 """Reading text, JSON and small tables, with errors that name the place."""
 
 import csv
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 import msgspec
 
@@ -24,6 +26,18 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise CorpusError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Writes a file that takes the path's place only when it is whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:

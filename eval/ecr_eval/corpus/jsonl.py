@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import msgspec
 
@@ -49,22 +49,20 @@ def read_jsonl(path: Path) -> Iterator[Entry]:
         yield Entry(document, _name(line.topic), split_name(line.split or ""), clusters, place)
 
 
-def write_jsonl(corpus: Corpus, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        for entry in corpus:
-            document = entry.document
-            line = _Line(
-                id=document.id,
-                topic=entry.topic or None,
-                split=entry.split or None,
-                text=document.text,
-                sentences=[(span.start, span.end) for span in document.sentences] or None,
-                mentions=[
-                    _Mention(m.id, m.start, m.end, m.trigger or None, entry.clusters.get(m.id))
-                    for m in document.mentions
-                ],
-            )
-            file.write(json.dumps(msgspec.to_builtins(line), ensure_ascii=False) + "\n")
+def dump_jsonl(corpus: Corpus, file: TextIO) -> None:
+    for entry in corpus:
+        document = entry.document
+        line = _Line(
+            id=document.id,
+            topic=entry.topic or None,
+            split=entry.split or None,
+            text=document.text,
+            sentences=[(span.start, span.end) for span in document.sentences] or None,
+            mentions=[
+                _Mention(m.id, m.start, m.end, m.trigger or None, entry.clusters.get(m.id)) for m in document.mentions
+            ],
+        )
+        file.write(json.dumps(msgspec.to_builtins(line), ensure_ascii=False) + "\n")
 
 
 def _name(value: Name | None) -> str:

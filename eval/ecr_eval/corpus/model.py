@@ -96,6 +96,15 @@ class Corpus:
     def shuffled(self, seed: int) -> "Corpus":
         return Corpus(tuple(random.Random(seed).sample(self.entries, len(self.entries))))
 
+    def mention_numbers(self) -> dict[str, int]:
+        """Each mention's place in annotation order, by its id."""
+        return {m.id: number for number, m in enumerate(m for entry in self for m in entry.document.mentions)}
+
+    def gold_numbers(self) -> list[int]:
+        """The gold clusters, numbered as they first appear."""
+        numbers: dict[str, int] = {}
+        return [numbers.setdefault(cluster, len(numbers)) for cluster in self.gold()]
+
     def gold(self) -> list[str]:
         """The gold cluster of every mention, in annotation order."""
         if not any(entry.clusters for entry in self):

@@ -9,14 +9,16 @@ from ecr.documents import InputError
 from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, InfoResponse, Pruning, RankerInfo, RankerSettings
 
 _K_SWEEP = tuple(half / 2 for half in range(2, 41))
+_RECALL_SWEEP = (0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One curve for each ranker and trigger weight, with one point for each k and threshold."""
+    """One curve for each ranker and trigger weight, with one point for each k, recall and threshold."""
 
     rankers: Sequence[str] = ()  # none: the server's default
     top_ks: Sequence[float] = ()
+    recalls: Sequence[float] = ()
     thresholds: Sequence[float] = ()
     trigger_weights: Sequence[float] = ()
     pooling: Literal["max", "mean"] = "max"
@@ -25,6 +27,7 @@ class Plan:
     repeats: int = 0  # runs over shuffled orders of the documents, besides the one in the corpus's order
     error_rate: float = 0.0
     seed: int = 0
+    adapt: bool = True  # let a calibrated ranker learn from the answers
     no_cache: bool = False
 
     @property
@@ -40,6 +43,8 @@ class Plan:
             name = spelling.strip().lower()
             if name not in known:
                 raise InputError(f"unknown ranker {spelling!r}; choose from {', '.join(known)}")
+            if self.recalls and not known[name].calibrated and not (self.top_ks or self.thresholds):
+                raise InputError(f"{name} gives no probabilities, so it cannot prune by recall; give it a k")
             for weight in weights:
                 settings = RankerSettings(
                     name=name,
@@ -57,4 +62,11 @@ class Plan:
         """From the fewest questions to the most, within each kind."""
         chosen = [Pruning(top_k=k) for k in sorted(set(self.top_ks))]
         chosen += [Pruning(min_score=score) for score in sorted(set(self.thresholds), reverse=True)]
-        return chosen or [Pruning(top_k=k) for k in _K_SWEEP]
+        chosen += [Pruning(recall=recall) for recall in sorted(set(self.recalls)) if ranker.calibrated]
+        if chosen:
+            return chosen
+        return (
+            [Pruning(recall=recall) for recall in _RECALL_SWEEP]
+            if ranker.calibrated
+            else [Pruning(top_k=k) for k in _K_SWEEP]
+        )

@@ -14,7 +14,7 @@ RECALL_LEVELS = (0.9, 0.95, 0.97, 0.99)
 
 
 class Point(NamedTuple):
-    rule: str  # "k" or "threshold"
+    rule: str  # "k", "target_recall" or "threshold"
     setting: float
     comparisons: int
     recall: float

@@ -1,22 +1,30 @@
 """Carries out a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ecr.documents import InputError
 from ecr.v1.ranking_pb2 import Pruning, RankerSettings
 from ecr_eval.corpus import Corpus, CorpusError, corpus_stats
 from ecr_eval.metrics import coreference_scores
-from ecr_eval.simulation.annotator import Annotator
+from ecr_eval.simulation.annotator import Annotator, GoldAnnotator, Outcome
 from ecr_eval.simulation.plan import Plan
 from ecr_eval.simulation.report import Curve, Point, Report
 from ecr_eval.simulation.through_ranking import Progress, RankingBackend, annotate_through_ranking
 
-_RULES = {"top_k": "k", "min_score": "threshold"}
+Backend = TypeVar("Backend", bound=RankingBackend)
+Through = Callable[[Backend, Corpus, Annotator, RankerSettings, Sequence[Pruning], bool, Progress], Outcome]
+
+_RULES = {"top_k": "k", "min_score": "threshold", "recall": "target_recall"}
 
 
 def simulate(
-    backend: RankingBackend, corpus: Corpus, plan: Plan | None = None, progress: Progress = lambda *_: None
+    backend: Backend,
+    corpus: Corpus,
+    plan: Plan | None = None,
+    progress: Progress = lambda *_: None,
+    through: Through[Backend] = annotate_through_ranking,
 ) -> Report:
     """Annotates a labelled corpus with each ranker of the plan. `backend` is an ecr_client.Client."""
     plan = plan or Plan()
@@ -27,9 +35,9 @@ def simulate(
     if plan.repeats == 1:
         raise InputError("an interval needs at least 2 repeats")
 
-    def curve(ordered: Corpus, ranker: RankerSettings, prunings: Sequence[Pruning]) -> Curve:
-        annotator = Annotator(ordered, plan.error_rate, plan.seed)
-        outcome = annotate_through_ranking(backend, ordered, annotator, ranker, prunings, progress)
+    def curve(ordered: Corpus, ranker: RankerSettings, prunings: Sequence[Pruning], adapt: bool) -> Curve:
+        annotator = GoldAnnotator(ordered, plan.error_rate, plan.seed)
+        outcome = through(backend, ordered, annotator, ranker, prunings, adapt, progress)
         points = []
         for pruning, clusters, comparisons, found in zip(prunings, *outcome, strict=True):
             [(rule, setting)] = pruning.ListFields()
@@ -40,6 +48,8 @@ def simulate(
     orders = [corpus, *(corpus.shuffled(plan.seed * 1000 + repeat) for repeat in range(plan.repeats))]
     curves = {}
     for name, (described, ranker) in plan.curves(backend.info()).items():
-        own, *shuffled = (curve(ordered, ranker, plan.prunings(described)) for ordered in orders)
+        own, *shuffled = (
+            curve(ordered, ranker, plan.prunings(described), plan.adapt and described.calibrated) for ordered in orders
+        )
         curves[name] = replace(own, shuffled=shuffled)
     return Report(stats.mentions, stats.topics, links, curves)

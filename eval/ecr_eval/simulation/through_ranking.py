@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ecr.pool import PackedTarget, Pool
-from ecr.v1.ranking_pb2 import BatchResult, InfoResponse, Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import Adaptation, BatchResult, Belief, Feedback, InfoResponse, Pruning, RankerSettings
 from ecr_eval.corpus import Corpus
 from ecr_eval.simulation.annotator import Annotator, Outcome
 
@@ -43,46 +44,67 @@ def annotate_through_ranking(
     annotator: Annotator,
     ranker: RankerSettings,
     prunings: Sequence[Pruning],
+    adapt: bool,
     progress: Progress,
 ) -> Outcome:
-    numbers = {m.id: number for number, m in enumerate(m for entry in corpus for m in entry.document.mentions)}
+    numbers = corpus.mention_numbers()
     topics = [_Topic(topic, numbers, len(prunings)) for topic in corpus.topics().values() if topic.mention_count]
-    outcome = Outcome(np.empty((len(prunings), len(numbers)), np.intp), *np.zeros((2, len(prunings)), np.intp))
-    for group in _groups(topics):
+    outcome = Outcome.empty(len(prunings), len(numbers))
+    adaptations = [Adaptation()] * len(prunings) if adapt else []
+    for group in _groups(topics, adapt):
         progress(f"{ranker.name}: encoding", 0)
         backend.prepare([topic.pool for topic in group], ranker=ranker)
-        for target in range(max(map(len, group))):
-            wave = [topic for topic in group if target < len(topic)]
-            asked = [PackedTarget(topic.pool, target, topic.clusters[:, :target].tobytes()) for topic in wave]
-            for topic, result in zip(wave, backend.rank_batch(asked, prunings, ranker=ranker), strict=True):
-                _answer(topic, target, result, annotator, outcome)
+        for wave in _waves(group, adapt):
+            asked = [PackedTarget(topic.pool, n, topic.clusters[:, :n].tobytes(), adaptations) for topic, n in wave]
+            for (topic, target), result in zip(wave, backend.rank_batch(asked, prunings, ranker=ranker), strict=True):
+                noes, accepted = _answer(topic, target, result, annotator, outcome)
+                if adapt:
+                    adaptations = list(map(_with_answers, result.beliefs, noes.tolist(), accepted.tolist()))
             progress(f"{ranker.name}: ranking", len(wave))
     for topic in topics:
         outcome.clusters[:, topic.in_corpus] = topic.in_corpus[topic.clusters]
     return outcome
 
 
-def _groups(topics: Sequence[_Topic]) -> Iterator[list[_Topic]]:
-    """Topics do not affect one another, so one call carries a target from each topic of a group."""
+def _groups(topics: Sequence[_Topic], adapt: bool) -> Iterator[list[_Topic]]:
+    """Topics to encode together. With adaptation, a group does not end amid a topic that is under way."""
     group: list[_Topic] = []
-    for topic in sorted(topics, key=len):
-        if group and sum(map(len, group)) + len(topic) > _MENTIONS_PER_GROUP:
+    size = last = 0
+    for topic in topics if adapt else sorted(topics, key=len):
+        if group and size + len(topic) > _MENTIONS_PER_GROUP and not (adapt and topic.in_corpus[0] < last):
             yield group
-            group = []
+            group, size = [], 0
         group.append(topic)
+        size, last = size + len(topic), max(last, topic.in_corpus[-1])
     yield group
 
 
-def _answer(topic: _Topic, target: int, result: BatchResult, annotator: Annotator, outcome: Outcome) -> None:
-    """Asks about the candidates in turn, up to the first yes."""
-    if not result.mentions:
-        return
-    shown = np.frombuffer(result.mentions, np.int32).reshape(len(topic.clusters), -1)
+def _waves(group: Sequence[_Topic], adapt: bool) -> list[list[tuple[_Topic, int]]]:
+    """The targets of each call. Without adaptation, topics do not affect one another, so a call has one of each."""
+    if adapt:
+        targets = [(topic, target) for topic in group for target in range(len(topic))]
+        return [[own] for own in sorted(targets, key=lambda own: own[0].in_corpus[own[1]])]
+    return [[(topic, target) for topic in group if target < len(topic)] for target in range(max(map(len, group)))]
+
+
+def _answer(
+    topic: _Topic, target: int, result: BatchResult, annotator: Annotator, outcome: Outcome
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Asks about the candidates in turn, up to the first yes. Returns each state's noes, and whether a yes came."""
+    shape = len(topic.clusters), len(result.mentions) // (4 * len(topic.clusters))
+    shown = np.frombuffer(result.mentions, np.int32).reshape(shape)
+    scores = np.frombuffer(result.scores, np.float32).reshape(shape)
+    said, true = annotator.answers(int(topic.in_corpus[target]), topic.in_corpus[shown], scores)
     offered = shown >= 0
-    yes = annotator.answers(int(topic.in_corpus[target]), topic.in_corpus[shown]) & offered
-    first_yes, accepted = yes.argmax(axis=1), yes.any(axis=1)
-    outcome.comparisons[:] += np.where(accepted, first_yes + 1, offered.sum(axis=1))
+    noes = np.logical_and.accumulate(offered & ~said, axis=1).sum(axis=1)
+    accepted = noes < offered.sum(axis=1)
+    outcome.comparisons[:] += noes + accepted
     states = np.flatnonzero(accepted)
-    partners = shown[states, first_yes[states]]
-    topic.clusters[states, target] = topic.clusters[states, partners]
-    outcome.links_found[states] += annotator.gold[topic.in_corpus[partners]] == annotator.gold[topic.in_corpus[target]]
+    topic.clusters[states, target] = topic.clusters[states, shown[states, noes[states]]]
+    outcome.links_found[states] += true[states, noes[states]]
+    return noes, accepted
+
+
+def _with_answers(belief: Belief, noes: int, accepted: bool) -> Adaptation:
+    feedback = Feedback(evidence=belief.evidence, rejected=range(noes), accepted=noes if accepted else None)
+    return Adaptation(state=belief.state, feedback=[feedback])

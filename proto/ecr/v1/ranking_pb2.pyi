@@ -132,30 +132,132 @@ class Pruning(_message.Message):
 
     TOP_K_FIELD_NUMBER: _builtins.int
     MIN_SCORE_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
     top_k: _builtins.float
     """Keep the best k. With 2.5, half of the targets get a third candidate."""
     min_score: _builtins.float
     """Keep the candidates that score at least this."""
+    recall: _builtins.float
+    """Keep as many as are needed to find this share of the corpus's links, with the fewest questions.
+    Only for a calibrated ranker. Send an Adaptation with it, or the share holds only for corpora like its own.
+    """
     def __init__(
         self,
         *,
         top_k: _builtins.float | None = ...,
         min_score: _builtins.float | None = ...,
+        recall: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_top_k", b"_top_k", "min_score", b"min_score", "top_k", b"top_k"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_top_k", b"_top_k", "min_score", b"min_score", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
+    _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recall) -> _WhichOneofReturnType__recall | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__top_k) -> _WhichOneofReturnType__top_k | None: ...
 
 Global___Pruning: _TypeAlias = Pruning  # noqa: Y015
+
+@_typing.final
+class Feedback(_message.Message):
+    """The answers to one ranking's questions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    evidence: _builtins.bytes
+    """From that ranking's Belief."""
+    accepted: _builtins.int
+    """The place of the candidate that got a yes, if any."""
+    @_builtins.property
+    def rejected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The places, from 0, of the candidates that got a no. Leave out those that were skipped or not reached."""
+
+    def __init__(
+        self,
+        *,
+        evidence: _builtins.bytes = ...,
+        rejected: _abc.Iterable[_builtins.int] | None = ...,
+        accepted: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accepted", b"_accepted", "accepted", b"accepted"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accepted", b"_accepted", "accepted", b"accepted", "evidence", b"evidence", "rejected", b"rejected"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accepted: _TypeAlias = _typing.Literal["accepted"]  # noqa: Y015
+    _WhichOneofArgType__accepted: _TypeAlias = _typing.Literal["_accepted", b"_accepted"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accepted) -> _WhichOneofReturnType__accepted | None: ...
+
+Global___Feedback: _TypeAlias = Feedback  # noqa: Y015
+
+@_typing.final
+class Adaptation(_message.Message):
+    """What a calibrated ranker has learned of a corpus. The caller keeps it, across all the corpus's pools."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
+    state: _builtins.bytes
+    """From the latest Belief. Empty at the start."""
+    @_builtins.property
+    def feedback(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feedback]:
+        """The answers since that state was given out."""
+
+    def __init__(
+        self,
+        *,
+        state: _builtins.bytes = ...,
+        feedback: _abc.Iterable[Global___Feedback] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Adaptation: _TypeAlias = Adaptation  # noqa: Y015
+
+@_typing.final
+class Belief(_message.Message):
+    """What a calibrated ranker adds to its candidates."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEW_EVENT_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    new_event: _builtins.float
+    """The probability that the target is of no known event. With the unpruned candidates' scores, it adds up to 1."""
+    state: _builtins.bytes
+    """The request's Adaptation with its feedback taken in. Empty if the request had none."""
+    evidence: _builtins.bytes
+    """To send back with the answers. Empty if the request had no Adaptation."""
+    def __init__(
+        self,
+        *,
+        new_event: _builtins.float = ...,
+        state: _builtins.bytes = ...,
+        evidence: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "new_event", b"new_event", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Belief: _TypeAlias = Belief  # noqa: Y015
 
 @_typing.final
 class Cluster(_message.Message):
@@ -197,7 +299,7 @@ class Candidate(_message.Message):
     cluster_id: _builtins.str
     """The cluster."""
     score: _builtins.float
-    """Higher is likelier."""
+    """Higher is likelier. From a calibrated ranker, the probability that the target belongs here."""
     best_mention_id: _builtins.str
     """The cluster's mention that matches the target best."""
     def __init__(
@@ -241,22 +343,26 @@ class RankerInfo(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    CALIBRATED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name to put in RankerSettings."""
     model: _builtins.str
     """The model behind it, if any."""
     revision: _builtins.str
     """The model's revision. Empty until the model is loaded."""
+    calibrated: _builtins.bool
+    """Whether it gives probabilities, prunes by recall and adapts."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         model: _builtins.str = ...,
         revision: _builtins.str = ...,
+        calibrated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "name", b"name", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibrated", b"calibrated", "model", b"model", "name", b"name", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -483,6 +589,7 @@ class RankRequest(_message.Message):
     TARGET_ID_FIELD_NUMBER: _builtins.int
     CLUSTERS_FIELD_NUMBER: _builtins.int
     PRUNING_FIELD_NUMBER: _builtins.int
+    ADAPTATION_FIELD_NUMBER: _builtins.int
     target_id: _builtins.str
     """The new mention. It must be in none of the clusters."""
     @_builtins.property
@@ -501,6 +608,10 @@ class RankRequest(_message.Message):
     def pruning(self) -> Global___Pruning:
         """Unset: every candidate is returned."""
 
+    @_builtins.property
+    def adaptation(self) -> Global___Adaptation:
+        """Set it, even empty, to let a calibrated ranker learn from the answers."""
+
     def __init__(
         self,
         *,
@@ -509,10 +620,11 @@ class RankRequest(_message.Message):
         target_id: _builtins.str = ...,
         clusters: _abc.Iterable[Global___Cluster] | None = ...,
         pruning: Global___Pruning | None = ...,
+        adaptation: Global___Adaptation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["pool", b"pool", "pruning", b"pruning", "ranker", b"ranker"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adaptation", b"adaptation", "pool", b"pool", "pruning", b"pruning", "ranker", b"ranker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "pool", b"pool", "pruning", b"pruning", "ranker", b"ranker", "target_id", b"target_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adaptation", b"adaptation", "clusters", b"clusters", "pool", b"pool", "pruning", b"pruning", "ranker", b"ranker", "target_id", b"target_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -526,21 +638,27 @@ class RankResponse(_message.Message):
 
     POOL_ID_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    BELIEF_FIELD_NUMBER: _builtins.int
     pool_id: _builtins.str
     """The pool's content hash."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """Best first. Equal scores keep the order of the pool."""
 
+    @_builtins.property
+    def belief(self) -> Global___Belief:
+        """From a calibrated ranker only."""
+
     def __init__(
         self,
         *,
         pool_id: _builtins.str = ...,
         candidates: _abc.Iterable[Global___Candidate] | None = ...,
+        belief: Global___Belief | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["belief", b"belief"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "pool_id", b"pool_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["belief", b"belief", "candidates", b"candidates", "pool_id", b"pool_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -555,6 +673,7 @@ class BatchTarget(_message.Message):
     POOL_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     CLUSTERS_FIELD_NUMBER: _builtins.int
+    ADAPTATIONS_FIELD_NUMBER: _builtins.int
     pool: _builtins.int
     """Which of the request's pools holds the target, from 0."""
     target: _builtins.int
@@ -563,16 +682,21 @@ class BatchTarget(_message.Message):
     """Little-endian int32 matrix with a row for each state. Column i holds the cluster number of mention i, from 0 to
     below the pool's size, or -1 if it is in no cluster. Trailing columns of -1 may be left out.
     """
+    @_builtins.property
+    def adaptations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Adaptation]:
+        """One for each state, or none."""
+
     def __init__(
         self,
         *,
         pool: _builtins.int = ...,
         target: _builtins.int = ...,
         clusters: _builtins.bytes = ...,
+        adaptations: _abc.Iterable[Global___Adaptation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "pool", b"pool", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adaptations", b"adaptations", "clusters", b"clusters", "pool", b"pool", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -628,21 +752,27 @@ class BatchResult(_message.Message):
 
     MENTIONS_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    BELIEFS_FIELD_NUMBER: _builtins.int
     mentions: _builtins.bytes
     """Little-endian int32 matrix with a row for each state: the number of each candidate's best-matching mention,
     best first, padded with -1.
     """
     scores: _builtins.bytes
     """Little-endian float32 matrix of the same shape: the candidates' scores."""
+    @_builtins.property
+    def beliefs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Belief]:
+        """One for each state, from a calibrated ranker only."""
+
     def __init__(
         self,
         *,
         mentions: _builtins.bytes = ...,
         scores: _builtins.bytes = ...,
+        beliefs: _abc.Iterable[Global___Belief] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mentions", b"mentions", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beliefs", b"beliefs", "mentions", b"mentions", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecr.v1.ranking_pb2 import POOLING_MEAN, Pooling, RankerSettings
+from ecr.v1.ranking_pb2 import POOLING_MEAN, Adaptation, Pooling, RankerSettings
 from ecr_server.arrays import Floats, Ints, Labels
 from ecr_server.errors import InvalidRequestError
 from ecr_server.pools import Pool
+from ecr_server.recall import Ledger
 
 _PAPER_LAMBDA = 0.7
 
@@ -55,10 +56,20 @@ class Query(NamedTuple):
     pool: Pool
     target: int
     clusters: Labels  # [state, mention]: a cluster number, or -1; may have fewer columns than the pool has mentions
+    adaptations: Sequence[Adaptation] = ()  # one for each state, or none
 
     def known(self) -> Ints:
         """The mentions that are in a cluster in some state."""
         return np.flatnonzero((self.clusters >= 0).any(axis=0))
+
+
+class Belief(NamedTuple):
+    """What a ranker whose scores are probabilities adds to them."""
+
+    new_event: float
+    ledger: Ledger
+    state: bytes = b""
+    evidence: bytes = b""
 
 
 class Scored(NamedTuple):
@@ -66,6 +77,7 @@ class Scored(NamedTuple):
 
     mentions: Ints
     scores: Floats  # [state, column]
+    beliefs: Sequence[Belief] = ()  # one for each state, or none
 
 
 class Ranker(ABC):
@@ -73,8 +85,12 @@ class Ranker(ABC):
 
     revision = ""
 
-    def prepare(self, pools: Sequence[Pool], options: Options) -> None:  # noqa: B027  (optional)
-        """Does ahead of time, and in bulk, what later calls would do piecemeal."""
+    def encode(self, pools: Sequence[Pool], options: Options) -> None:  # noqa: B027  (optional)
+        """Puts the embeddings of the pools' text into the cache, in bulk."""
+
+    def prepare(self, pools: Sequence[Pool], options: Options) -> None:
+        """Does ahead of time all that later calls on these pools would do piecemeal."""
+        self.encode(pools, options)
 
     @abstractmethod
     def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]: ...

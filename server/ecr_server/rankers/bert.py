@@ -52,7 +52,7 @@ class BertRanker(PooledRanker):
             idf: ScoreCache(cache, digest(self._identity, table.tobytes()), parts=2) for idf, table in weights.items()
         }
 
-    def prepare(self, pools: Sequence[Pool], options: Options) -> None:
+    def encode(self, pools: Sequence[Pool], options: Options) -> None:
         self._score_cache(options)
         texts = dict.fromkeys(text for pool in pools for pair in self._texts(pool, options) for text in pair)
         absent = self._cache.absent([text.key for text in texts], options.cache_epoch)

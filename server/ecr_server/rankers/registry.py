@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from ecr.v1.ranking_pb2 import RankerInfo
@@ -10,7 +11,7 @@ from ecr_server.errors import InvalidRequestError
 from ecr_server.rankers.base import Ranker
 from ecr_server.settings import Settings
 
-DEFAULT_RANKER = "lemma"
+DEFAULT_RANKER = "learned"
 
 
 def _random(settings: Settings, cache: Cache) -> Ranker:
@@ -31,9 +32,16 @@ def _bert(settings: Settings, cache: Cache) -> Ranker:
     return BertRanker(settings, cache)
 
 
+def _learned(settings: Settings, cache: Cache) -> Ranker:
+    from ecr_server.rankers.learned.ranker import LearnedRanker
+
+    return LearnedRanker(settings, cache)
+
+
 class _Kind(NamedTuple):
     load: Callable[[Settings, Cache], Ranker]
     model: str = ""
+    calibrated: bool = False
 
 
 class Rankers:
@@ -44,14 +52,22 @@ class Rankers:
             "random": _Kind(_random),
             "lemma": _Kind(_lemma, "simplemma"),
             "bert": _Kind(_bert, settings.bert_encoder),
+            "learned": _Kind(_learned, (settings.learned_model or Path("shipped")).name, calibrated=True),
         }
         self._loaded: dict[str, Ranker] = {}
         self._locks = {name: threading.Lock() for name in self._kinds}
 
-    def get(self, name: str) -> Ranker:
-        name = name.strip().lower() or DEFAULT_RANKER
+    def name_of(self, spelling: str) -> str:
+        name = spelling.strip().lower() or DEFAULT_RANKER
         if name not in self._kinds:
             raise InvalidRequestError(f"unknown ranker {name[:40]!r}; choose from {', '.join(self._kinds)}")
+        return name
+
+    def is_calibrated(self, spelling: str) -> bool:
+        return self._kinds[self.name_of(spelling)].calibrated
+
+    def get(self, spelling: str) -> Ranker:
+        name = self.name_of(spelling)
         with self._locks[name]:
             if name not in self._loaded:
                 self._loaded[name] = self._kinds[name].load(self._settings, self._cache)
@@ -59,6 +75,11 @@ class Rankers:
 
     def describe(self) -> list[RankerInfo]:
         return [
-            RankerInfo(name=name, model=kind.model, revision=self._loaded.get(name, Ranker).revision)
+            RankerInfo(
+                name=name,
+                model=kind.model,
+                calibrated=kind.calibrated,
+                revision=self._loaded.get(name, Ranker).revision,
+            )
             for name, kind in self._kinds.items()
         ]

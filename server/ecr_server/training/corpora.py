@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ecr_eval.corpus import Corpus, CorpusError, read_corpus
+from ecr_eval.corpus import Corpus, read_corpus
+from ecr_eval.corpus.model import split_name
 from ecr_server.errors import InvalidRequestError
 
 
-def read_for_training(paths: Sequence[Path]) -> Iterator[Corpus]:
+def read_for_training(paths: Sequence[Path], splits: Sequence[str] = ()) -> Iterator[Corpus]:
     """Each corpus without its test split, which is for reporting only."""
     for path in paths:
-        try:
-            entries = tuple(entry for entry in read_corpus(path) if entry.split != "test")
-        except CorpusError as error:
-            raise InvalidRequestError(str(error)) from None
-        if not entries:
-            raise InvalidRequestError(f"{path}: it has only a test split, and that is never trained on")
+        corpus = read_corpus(path)
+        entries = tuple(entry for entry in (corpus.split(*splits) if splits else corpus) if entry.split != "test")
+        if not entries or "test" in map(split_name, splits):
+            raise InvalidRequestError(f"{path}: a test split is never trained on")
         yield Corpus(entries)

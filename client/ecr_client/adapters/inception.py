@@ -1,0 +1,156 @@
+"""An external recommender for INCEpTION. Events are spans of one layer, whose string feature names their cluster."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import cassis
+import msgspec
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from ecr.documents import InputError
+from ecr.pool import Pool
+from ecr.v1.document_pb2 import Document, Mention, Span
+from ecr.v1.ranking_pb2 import RankerSettings
+from ecr_client.client import Client
+from ecr_client.errors import EcrError
+from ecr_client.packed import PackedClusters
+from ecr_client.web import body_of, failure, guarded_app
+
+log = logging.getLogger(__name__)
+
+_SENTENCE = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Sentence"
+_PREDICTED = "inception_internal_predicted"
+
+
+class _Metadata(msgspec.Struct, frozen=True, rename="camel"):
+    layer: str
+    feature: str
+    project_id: int | str
+
+
+class _Document(msgspec.Struct, rename="camel"):
+    xmi: str
+    document_id: int | str
+    user_id: str
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    type_system: str
+    metadata: _Metadata
+    document: _Document | None = None
+    documents: list[_Document] = []
+
+
+class _Annotated(NamedTuple):
+    document: Document
+    clusters: dict[str, str]  # by mention id
+
+
+class _Recommender:
+    def __init__(self, client: Client, ranker: RankerSettings, suggestions: int) -> None:
+        self._client = client
+        self._ranker = ranker
+        self._suggestions = suggestions
+        self._known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}  # each user's own, by document
+
+    def train(self, request: _Request) -> list[Pool]:
+        """Remembers the documents, and returns their pools."""
+        known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}
+        for source, cas in zip(request.documents, _parsed(request, request.documents), strict=True):
+            own = _annotated(cas, source, request.metadata)
+            known.setdefault((request.metadata, source.user_id), {})[own.document.id] = own
+        self._known |= known
+        return [Pool(own.document for own in documents.values()) for documents in known.values()]
+
+    def predict(self, request: _Request) -> str:
+        if not (source := request.document):
+            raise InputError("the request has no document")
+        [cas] = _parsed(request, [source])
+        layer, feature = cas.typesystem.get_type(request.metadata.layer), request.metadata.feature
+        if not layer.get_feature(_PREDICTED) or not layer.get_feature(f"{feature}_score"):
+            raise InputError(f"the layer lacks INCEpTION's features {_PREDICTED} and {feature}_score")
+        own = _annotated(cas, source, request.metadata)
+        documents = (self._known.get((request.metadata, source.user_id), {}) | {own.document.id: own}).values()
+        pool = Pool(annotated.document for annotated in documents)
+        clusters = PackedClusters(pool)
+        for annotated in documents:
+            for mention_id, cluster in annotated.clusters.items():
+                clusters.add(cluster, mention_id)
+        for mention in own.document.mentions:
+            if mention.id not in own.clusters:
+                for candidate in self._client.rank(
+                    pool, mention.id, clusters, ranker=self._ranker, k=self._suggestions
+                ):
+                    values = {feature: candidate.cluster_id, f"{feature}_score": candidate.score, _PREDICTED: True}
+                    cas.add(layer(begin=mention.start, end=mention.end, **values))
+        return str(cas.to_xmi())
+
+
+def _parsed(request: _Request, documents: Iterable[_Document]) -> list[Any]:
+    try:
+        types = cassis.load_typesystem(request.type_system)
+        feature = types.get_type(request.metadata.layer).get_feature(request.metadata.feature)
+        parsed = [cassis.load_cas_from_xmi(document.xmi, types) for document in documents]
+    except Exception as error:  # cassis raises many kinds
+        raise InputError(f"cannot read the type system or the XMI: {error}") from None
+    if not feature:
+        raise InputError(f"the layer {request.metadata.layer} has no feature {request.metadata.feature!r}")
+    return parsed
+
+
+def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
+    """cassis has turned UIMA's UTF-16 offsets into code points, and turns them back when it writes."""
+    sentences = cas.select(_SENTENCE) if cas.typesystem.contains_type(_SENTENCE) else []
+    text = cas.sofa_string or ""
+    document = Document(
+        id=str(source.document_id), text=text, sentences=[Span(start=s.begin, end=s.end) for s in sentences]
+    )
+    clusters = {}
+    for number, span in enumerate(cas.select(metadata.layer)):
+        if text[span.begin : span.end].strip() and not getattr(span, _PREDICTED, None):
+            document.mentions.append(Mention(id=f"{document.id}:{number}", start=span.begin, end=span.end))
+            if cluster := str(span.get(metadata.feature) or "").strip():
+                clusters[document.mentions[-1].id] = cluster
+    return _Annotated(document, clusters)
+
+
+async def _read(request: Request) -> _Request:
+    try:
+        return msgspec.json.decode(await body_of(request), type=_Request)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"not a request from INCEpTION: {error}") from None
+
+
+def inception_app(client: Client, ranker: RankerSettings, suggestions: int) -> Starlette:
+    recommender, busy = _Recommender(client, ranker, suggestions), threading.Lock()
+
+    def encode(pools: list[Pool]) -> None:
+        try:
+            client.prepare(pools, ranker=ranker)
+        except EcrError as error:
+            log.warning("cannot encode the documents: %s", error)
+        finally:
+            busy.release()
+
+    async def train(request: Request) -> Response:
+        parsed = await _read(request)
+        if not busy.acquire(blocking=False):
+            return failure(429, "still encoding the last documents")
+        try:
+            pools = await run_in_threadpool(recommender.train, parsed)
+        except BaseException:
+            busy.release()
+            raise
+        return Response(status_code=204, background=BackgroundTask(encode, pools))  # encoding may outlast 30 s
+
+    async def predict(request: Request) -> Response:
+        return JSONResponse({"document": await run_in_threadpool(recommender.predict, await _read(request))})
+
+    return guarded_app([Route("/train", train, methods=["POST"]), Route("/predict", predict, methods=["POST"])])

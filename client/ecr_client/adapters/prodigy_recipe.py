@@ -1,0 +1,21 @@
+"""The Prodigy recipe: prodigy ecr.coref DATASET PROJECT ANNOTATOR [--server ADDRESS]."""
+
+from typing import Any
+
+import prodigy
+
+from ecr.v1.annotation_pb2 import Seat
+from ecr_client.adapters.prodigy_tasks import components
+from ecr_client.client import DEFAULT_ADDRESS, Client
+
+
+@prodigy.recipe(  # type: ignore[untyped-decorator]
+    "ecr.coref",
+    dataset=("Prodigy dataset that gets a copy of the answers", "positional", None, str),
+    project=("ecr project", "positional", None, str),
+    annotator=("Your name in the project", "positional", None, str),
+    server=("Address of the ecr server", "option", "s", str),
+)
+def coref(dataset: str, project: str, annotator: str, server: str = DEFAULT_ADDRESS) -> dict[str, Any]:
+    """Link event mentions across documents, with the questions that ecr chooses."""
+    return components(Client(server), Seat(project=project, annotator=annotator), dataset)

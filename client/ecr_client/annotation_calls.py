@@ -1,0 +1,156 @@
+"""The calls of the annotation service.
+
+A write makes up its own request id, so the SDK's retries are harmless. Pass `request_id` to make your own so too.
+"""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from ecr.v1 import annotation_pb2 as pb
+from ecr.v1 import project_pb2
+from ecr.v1.project_pb2 import QUEUE_MAIN, Answer, LogEntry, Merge, Move, ProjectDocument, ProjectSettings, Queue
+from ecr_client.call import Call
+from ecr_client.errors import InvalidRequestError
+from ecr_client.ranking_calls import PREPARE_TIMEOUT
+
+_VERDICTS = {"yes": project_pb2.VERDICT_YES, "no": project_pb2.VERDICT_NO, "skip": project_pb2.VERDICT_SKIP}
+
+
+def create_project(
+    project: str, settings: ProjectSettings | None = None, *, timeout: float | None = None
+) -> Call[ProjectSettings]:
+    """Makes an empty project, and returns its settings with the defaults filled in."""
+    request = pb.CreateProjectRequest(project=project, settings=settings, request_id=_id(""))
+    return Call.of("CreateProject", request, lambda response: response.settings, timeout)
+
+
+def list_projects(page_token: str = "", *, timeout: float | None = None) -> Call[pb.ListProjectsResponse]:
+    return Call.of("ListProjects", pb.ListProjectsRequest(page_token=page_token), _whole, timeout)
+
+
+def delete_project(project: str, *, timeout: float | None = None) -> Call[None]:
+    """Deletes a project with all its answers."""
+    return Call.of("DeleteProject", pb.DeleteProjectRequest(project=project), _nothing, timeout)
+
+
+def add_documents(project: str, documents: Iterable[ProjectDocument], *, timeout: float | None = None) -> Call[int]:
+    """Returns how many were new."""
+    request = pb.AddDocumentsRequest(project=project, documents=documents)
+    return Call.of("AddDocuments", request, lambda response: response.added, timeout)
+
+
+def next_question(
+    seat: pb.Seat,
+    queue: Queue.ValueType = QUEUE_MAIN,
+    *,
+    except_topics: Iterable[str] = (),
+    timeout: float = PREPARE_TIMEOUT,
+) -> Call[pb.Turn]:
+    """The open question, if `turn.HasField("question")`. The first of a topic waits for that topic's encoding."""
+    request = pb.NextQuestionRequest(seat=seat, queue=queue, except_topics=except_topics)
+    return Call.of("NextQuestion", request, lambda response: response.turn, timeout)
+
+
+def answer(
+    seat: pb.Seat,
+    question: pb.Question,
+    verdict: Literal["yes", "no", "skip"],
+    *,
+    confidence: int = 0,
+    chosen: str | None = None,
+    request_id: str = "",
+    timeout: float | None = None,
+) -> Call[pb.Turn]:
+    """Answers, and returns the next turn. A yes in an audit needs `chosen`, a mention of one of the candidates."""
+    if verdict not in _VERDICTS:
+        raise InvalidRequestError(f"unknown verdict {verdict!r}; choose from {', '.join(_VERDICTS)}")
+    in_audit = question.queue == project_pb2.QUEUE_AUDIT
+    if in_audit and (verdict == "yes") != bool(chosen):
+        raise InvalidRequestError("in an audit, give `chosen` with a yes, and only with a yes")
+    own = Answer(
+        queue=question.queue,
+        target_id=question.target.id,
+        candidate_id=(chosen or "") if in_audit else question.shown.id,
+        verdict=_VERDICTS[verdict],
+        confidence=confidence,
+    )
+    request = pb.AnswerQuestionRequest(seat=seat, answer=own, request_id=_id(request_id))
+    return Call.of("AnswerQuestion", request, lambda response: response.turn, timeout)
+
+
+def undo(seat: pb.Seat, *, request_id: str = "", timeout: float | None = None) -> Call[LogEntry]:
+    """Takes back the seat's last answer, move, split or merge, and returns it."""
+    request = pb.UndoRequest(seat=seat, request_id=_id(request_id))
+    return Call.of("Undo", request, lambda response: response.undone, timeout)
+
+
+def move(
+    seat: pb.Seat, mention_ids: Iterable[str], into: str, *, request_id: str = "", timeout: float | None = None
+) -> Call[None]:
+    """Moves mentions into the cluster of the mention `into`."""
+    own = Move(mention_ids=mention_ids, into_id=into)
+    request = pb.MoveMentionsRequest(seat=seat, move=own, request_id=_id(request_id))
+    return Call.of("MoveMentions", request, _nothing, timeout)
+
+
+def split(
+    seat: pb.Seat, mention_ids: Iterable[str], *, request_id: str = "", timeout: float | None = None
+) -> Call[None]:
+    """Makes these mentions a cluster of their own."""
+    return move(seat, mention_ids, "", request_id=request_id, timeout=timeout)
+
+
+def merge(seat: pb.Seat, first: str, second: str, *, request_id: str = "", timeout: float | None = None) -> Call[None]:
+    """Joins the clusters of two mentions."""
+    own = Merge(first_id=first, second_id=second)
+    request = pb.MergeClustersRequest(seat=seat, merge=own, request_id=_id(request_id))
+    return Call.of("MergeClusters", request, _nothing, timeout)
+
+
+def search_clusters(
+    seat: pb.Seat, query: str = "", *, topic: str = "", page_token: str = "", timeout: float | None = None
+) -> Call[pb.SearchClustersResponse]:
+    request = pb.SearchClustersRequest(seat=seat, query=query, topic=topic, page_token=page_token)
+    return Call.of("SearchClusters", request, _whole, timeout)
+
+
+def cluster_of(seat: pb.Seat, mention_id: str, *, timeout: float | None = None) -> Call[pb.ClusterView]:
+    """A mention's cluster, with all its mentions."""
+    request = pb.SearchClustersRequest(seat=seat, mention_id=mention_id)
+    return Call.of("SearchClusters", request, lambda response: response.clusters[0], timeout)
+
+
+def progress(seat: pb.Seat, *, timeout: float | None = None) -> Call[pb.GetProgressResponse]:
+    return Call.of("GetProgress", pb.GetProgressRequest(seat=seat), _whole, timeout)
+
+
+def start_review(seat: pb.Seat, size: int = 0, *, timeout: float = PREPARE_TIMEOUT) -> Call[None]:
+    """Fills QUEUE_REVIEW with the likeliest missed merges."""
+    return Call.of("StartReview", pb.StartReviewRequest(seat=seat, size=size, request_id=_id("")), _nothing, timeout)
+
+
+def start_audit(seat: pb.Seat, size: int = 0, *, request_id: str = "", timeout: float | None = None) -> Call[None]:
+    """Fills QUEUE_AUDIT with a random sample. `progress` then reports the recall."""
+    request = pb.StartAuditRequest(seat=seat, size=size, request_id=_id(request_id))
+    return Call.of("StartAudit", request, _nothing, timeout)
+
+
+def export_page(seat: pb.Seat, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ExportProjectResponse]:
+    return Call.of("ExportProject", pb.ExportProjectRequest(seat=seat, page_token=page_token), _whole, timeout)
+
+
+def log_page(project: str, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ListLogResponse]:
+    return Call.of("ListLog", pb.ListLogRequest(project=project, page_token=page_token), _whole, timeout)
+
+
+def _id(given: str) -> str:
+    return given or os.urandom(16).hex()
+
+
+def _whole(response: Any) -> Any:
+    return response
+
+
+def _nothing(response: object) -> None:
+    return None

@@ -1,0 +1,51 @@
+"""`ecr-client estimate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ecr_client.client import Client
+from ecr_client.commands import shared
+
+if TYPE_CHECKING:
+    from ecr_eval.corpus import Grouping
+
+
+@click.command()
+@click.argument("path", metavar="CORPUS", type=Path)
+@shared.split_option
+@shared.grouping_option
+@click.option(
+    "--recall", "recalls", type=shared.RECALL, multiple=True, default=(0.9, 0.95, 0.97, 0.99), show_default=True
+)
+@click.option("--seconds", type=click.FloatRange(0, 3600), default=10, show_default=True, help="Time for one question.")
+@shared.language_option
+@shared.server_option
+@shared.json_option
+def estimate(
+    path: Path,
+    split: str | None,
+    grouping: "Grouping",
+    recalls: tuple[float, ...],
+    seconds: float,
+    language: str,
+    server: str | None,
+    as_json: bool,
+) -> None:
+    """Estimate the questions and hours that annotating CORPUS will take. It needs no labels, and reads none."""
+    with shared.server_address(server) as address:
+        from ecr_eval import simulation
+        from ecr_eval.corpus import read_corpus
+        from ecr_eval.tables import estimate_table
+
+        corpus = read_corpus(path, split, grouping)
+        with Client(address()) as client, shared.progress_bar(corpus.mention_count) as progress:
+            estimates = simulation.estimate(client, corpus, recalls, seconds, language, progress)
+    if as_json:
+        counts = {"mentions": corpus.mention_count, "topics": len(corpus.topics())}
+        shared.print_json({"corpus": counts, "seconds": seconds, "estimates": [own._asdict() for own in estimates]})
+    else:
+        click.echo(
+            f"{corpus.mention_count:,} mentions, at {seconds:g} seconds a question\n\n{estimate_table(estimates)}"
+        )

@@ -1,0 +1,90 @@
+"""`ecr-client project`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from ecr.v1.annotation_pb2 import Seat
+from ecr_client.client import Client
+from ecr_client.commands import shared
+
+
+@contextmanager
+def _connected(server: str | None, database: str | None) -> Iterator[Client]:
+    with shared.server_address(server, database) as address, Client(address()) as client:
+        yield client
+
+
+@click.group()
+def project() -> None:
+    """List, inspect, export and delete annotation projects."""
+
+
+@project.command("list")
+@shared.server_option
+@shared.database_option
+def list_projects(server: str | None, database: str | None) -> None:
+    """Print the projects' names."""
+    from ecr_client.projects import project_names
+
+    with _connected(server, database) as client:
+        for name in project_names(client):
+            click.echo(name)
+
+
+@project.command()
+@click.argument("name")
+@shared.server_option
+@shared.database_option
+@shared.json_option
+def status(name: str, server: str | None, database: str | None, as_json: bool) -> None:
+    """Show a project's progress, agreement and audit."""
+    from ecr_client.status import status_of, status_text
+
+    with _connected(server, database) as client:
+        report = status_of(client, name)
+    if as_json:
+        shared.print_json(report)
+    else:
+        click.echo(status_text(report))
+
+
+@project.command()
+@click.argument("name")
+@click.argument("out", type=shared.OutputFile(".jsonl", ".conll", ".csv"))
+@click.option("--annotator", help="One annotator's clusters in an independent project.  [default: the adjudicated]")
+@click.option("--log", "as_log", is_flag=True, help="Write the log of answers, as JSON Lines.")
+@shared.server_option
+@shared.database_option
+def export(name: str, out: Path, annotator: str | None, as_log: bool, server: str | None, database: str | None) -> None:
+    """Write a project's clusters to OUT, as .jsonl, .conll (CoNLL-2012) or .csv."""
+    from ecr_client import projects
+    from ecr_eval.corpus.files import replacing
+
+    if as_log and out.suffix.lower() != ".jsonl":
+        raise click.UsageError("the log is JSON Lines, so OUT must end in .jsonl")
+    with _connected(server, database) as client:
+        seat = Seat(project=name, annotator=annotator) if annotator else projects.final_seat(client, name)
+        overview = client.progress(seat)
+        if annotator and annotator not in overview.annotators:
+            raise click.ClickException(f"{annotator!r} has not annotated; choose from {', '.join(overview.annotators)}")
+        with replacing(out) as file:
+            projects.export(client, seat, "log" if as_log else out.suffix.lower()[1:], file)
+    done = overview.progress
+    click.echo(f"{out}: {done.placed:,} of {done.mentions:,} mentions, in {done.clusters:,} clusters")
+    if overview.disagreements:
+        click.echo(f"{overview.disagreements:,} disagreements are not settled; those clusters are exported apart")
+
+
+@project.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Delete the project with all its answers?")
+@shared.server_option
+@shared.database_option
+def delete(name: str, server: str | None, database: str | None) -> None:
+    """Delete a project with all its answers."""
+    with _connected(server, database) as client:
+        client.log_page(name)  # names a project that does not exist
+        client.delete_project(name)

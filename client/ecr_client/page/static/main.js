@@ -1,0 +1,48 @@
+// The header: which view is open, and who is working.
+
+import { offer, openDialog, perform, performWhenFree, showKeys } from "./actions.js";
+import { call, request, seat } from "./api.js";
+import { openClusters } from "./clusters.js";
+import { byId, el, notify } from "./dom.js";
+import { openFinish } from "./finish.js";
+import { forgetAnswers, openQuestions } from "./questions.js";
+
+const VIEWS = { questions: openQuestions, clusters: openClusters, finish: openFinish };
+let independent = false;
+
+async function go(view, options) {
+  const tab = (name, label, key, own) => ({ label, keys: [key], pressed: view === name, run: () => (notify(""), go(name, own)) });
+  offer("tabs", [tab("questions", "Annotate", "a", "QUEUE_MAIN"), tab("clusters", "Events", "e"), tab("finish", "Finish", "f")]);
+  offer("actions", []);
+  await VIEWS[view](go, options);
+}
+
+// The seat is kept in the address, so that a reload or a bookmark resumes as the same person.
+async function sitDown(change) {
+  const wanted = { ...seat, ...change };
+  independent = (await call("GetProgress", { seat: wanted })).settings.teamwork === "TEAMWORK_INDEPENDENT";
+  Object.assign(seat, wanted);
+  history.replaceState(null, "", `?${new URLSearchParams({ annotator: seat.annotator, ...(seat.adjudicating && { adjudicating: 1 }) })}`);
+  offer("seat", [
+    independent && { label: "Adjudicate", keys: ["g"], pressed: seat.adjudicating, run: () => sitDown({ adjudicating: !seat.adjudicating }) },
+    { label: "Change annotator", short: seat.annotator, keys: ["w"], run: askName },
+    { label: "Keys", keys: ["?"], run: showKeys },
+  ]);
+  forgetAnswers();
+  await go("questions");
+}
+
+function askName() {
+  const name = el("input", { value: seat.annotator, required: true, maxLength: 100, ariaLabel: "Annotator" });
+  const onsubmit = () => performWhenFree(() => sitDown({ annotator: name.value.trim(), adjudicating: false }));
+  openDialog(el("h2", {}, "Who is annotating?"), el("form.buttons", { method: "dialog", onsubmit }, name, el("button", {}, "Go on")));
+  name.select();
+}
+
+perform(async () => {
+  Object.assign(seat, await request("api/seat"));
+  byId("project").textContent = seat.project;
+  document.title = `${seat.project} · ecr`;
+  const asked = new URLSearchParams(location.search);
+  await sitDown({ annotator: asked.get("annotator") || seat.annotator, adjudicating: asked.has("adjudicating") });
+});

@@ -1,0 +1,83 @@
+"""A project's state in memory. Only `apply` changes it, so it always equals a replay of the log."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, LogEntry, ProjectSettings, Round
+from ecr_server.annotation.board import Board
+from ecr_server.annotation.topics import Topic, Topics
+
+COMMON = ""  # the layer of a shared project, and the adjudicated layer of an independent one
+
+_UNDOABLE = ("answer", "move", "merge")
+
+
+class Role(NamedTuple):
+    annotator: str
+    adjudicating: bool
+
+
+class Project:
+    def __init__(self) -> None:
+        self.sequence = 0
+        self.settings = ProjectSettings()
+        self.topics = Topics()
+        self.layers: dict[str, dict[str, Board]] = {}  # a set of clusters, by topic
+        self.rounds: dict[tuple[str, int], Round] = {}  # the latest, by layer and queue
+        self.requests: dict[str, LogEntry] = {}
+        self.undone: dict[int, LogEntry] = {}
+        self.histories: dict[Role, list[LogEntry]] = defaultdict(list)  # the entries that count
+        self.answer_counts: Counter[Role] = Counter()
+
+    @property
+    def independent(self) -> bool:
+        return self.settings.teamwork == TEAMWORK_INDEPENDENT
+
+    def layer_of(self, role: Role) -> str:
+        return role.annotator if self.independent and not role.adjudicating else COMMON
+
+    def board(self, layer: str, topic: Topic) -> Board:
+        boards = self.layers.setdefault(layer, {})
+        if topic.name not in boards:
+            boards[topic.name] = Board(topic)
+        return boards[topic.name]
+
+    def board_of(self, entry: LogEntry) -> Board:
+        named = entry.offer.target_id or entry.answer.target_id or entry.started or entry.merge.first_id
+        topic = self.topics.by_mention[named or entry.move.mention_ids[0]]
+        return self.board(self.layer_of(Role(entry.annotator, entry.adjudicating)), topic)
+
+    def last_undoable(self, role: Role) -> LogEntry | None:
+        return next((e for e in reversed(self.histories.get(role, ())) if e.WhichOneof("action") in _UNDOABLE), None)
+
+    def apply(self, entry: LogEntry) -> None:
+        role = Role(entry.annotator, entry.adjudicating)
+        match entry.WhichOneof("action"):
+            case "created":
+                self.settings = entry.created
+            case "added":
+                for document in entry.added.documents:
+                    self.topics.add(document)
+                for boards in self.layers.values():
+                    for board in boards.values():
+                        board.grow()
+            case "round":
+                self.rounds[self.layer_of(role), entry.round.queue] = entry.round
+            case "undo":
+                self._undo(role, entry.undo)
+            case action:
+                self.board_of(entry).apply(entry)
+                self.histories[role].append(entry)
+                self.answer_counts[role] += action == "answer"
+        if entry.request_id:
+            self.requests[entry.request_id] = entry
+        self.sequence = entry.sequence
+
+    def _undo(self, role: Role, sequence: int) -> None:
+        history, removed = self.histories[role], defaultdict(set)
+        while history and history[-1].sequence >= sequence:
+            entry = self.undone[sequence] = history.pop()
+            removed[self.board_of(entry)].add(entry.sequence)
+            self.answer_counts[role] -= entry.HasField("answer")
+        for board, sequences in removed.items():
+            board.remove(sequences)

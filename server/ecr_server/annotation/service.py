@@ -1,0 +1,272 @@
+"""ecr.v1.AnnotationService: checks requests, and hands them to the project."""
+
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
+
+from ecr import limits
+from ecr.v1 import annotation_pb2 as pb
+from ecr.v1 import project_pb2
+from ecr.v1.annotation_pb2_grpc import AnnotationServiceServicer
+from ecr.v1.project_pb2 import DocumentBatch, LogEntry, ProjectSettings, Round
+from ecr.v1.ranking_pb2 import Pruning
+from ecr_server.annotation import views
+from ecr_server.annotation.asking import Asker
+from ecr_server.annotation.audit import draw_audit
+from ecr_server.annotation.consensus import board_for, boards_for
+from ecr_server.annotation.progress import overview
+from ecr_server.annotation.project import Project, Role
+from ecr_server.annotation.projects import OpenProject, Projects
+from ecr_server.annotation.queues import QUEUES
+from ecr_server.annotation.ranker_link import RankerLink
+from ecr_server.annotation.review import draw_review
+from ecr_server.errors import AlreadyExistsError, ExhaustedError, InvalidRequestError, NotReadyError
+from ecr_server.rankers.registry import Rankers
+from ecr_server.rpc import rpc
+
+Item = TypeVar("Item")
+
+_NOBODY = Role("", False)
+_DEFAULT_RECALL, _DEFAULT_K = 0.97, 5
+_DEFAULT_REVIEW, _DEFAULT_AUDIT = 50, 100
+_CLUSTERS_PER_PAGE, _DOCUMENTS_PER_PAGE, _ROWS_PER_PAGE = 40, 50, 2000
+
+
+class AnnotationService(AnnotationServiceServicer):
+    def __init__(self, rankers: Rankers, database: str) -> None:
+        """The database is opened on first use: a server that only ranks needs none."""
+        self._link = RankerLink(rankers)
+        self._database = database
+        self._opened: Projects | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def _projects(self) -> Projects:
+        with self._lock:
+            if not self._opened:
+                from ecr_server.store.database import Database
+                from ecr_server.store.log import Logs
+
+                self._opened = Projects(Logs(Database(self._database)))
+            return self._opened
+
+    @rpc
+    def CreateProject(self, request: pb.CreateProjectRequest) -> pb.CreateProjectResponse:
+        name, settings = _name(request.project, "project"), self._completed(request.settings)
+        entry = LogEntry(sequence=1, created=settings, request_id=request.request_id)
+        entry.time.GetCurrentTime()
+        try:
+            self._projects.logs.create(name, [entry])
+        except AlreadyExistsError:
+            with self._projects.open(name).current() as project:
+                if request.request_id not in project.requests or project.settings != settings:
+                    raise
+        return pb.CreateProjectResponse(settings=settings)
+
+    @rpc
+    def ListProjects(self, request: pb.ListProjectsRequest) -> pb.ListProjectsResponse:
+        names = self._projects.logs.names(
+            request.page_token and _name(request.page_token, "page_token"), _ROWS_PER_PAGE
+        )
+        return pb.ListProjectsResponse(
+            projects=names, next_page_token=names[-1] if len(names) == _ROWS_PER_PAGE else ""
+        )
+
+    @rpc
+    def DeleteProject(self, request: pb.DeleteProjectRequest) -> pb.DeleteProjectResponse:
+        self._projects.logs.delete(_name(request.project, "project"))
+        return pb.DeleteProjectResponse()
+
+    @rpc
+    def AddDocuments(self, request: pb.AddDocumentsRequest) -> pb.AddDocumentsResponse:
+        opened = self._projects.open(_name(request.project, "project"))
+
+        def add(project: Project) -> int:
+            if new := project.topics.unseen(request.documents):
+                opened.append(_NOBODY, [LogEntry(added=DocumentBatch(documents=new))])
+                self._link.encode_later(project.settings, [own.document for own in new])
+            return len(new)
+
+        return pb.AddDocumentsResponse(added=opened.change(add))
+
+    @rpc
+    def NextQuestion(self, request: pb.NextQuestionRequest) -> pb.NextQuestionResponse:
+        asker = Asker(self._link, *self._seat(request.seat))
+        return pb.NextQuestionResponse(turn=asker.turn(_queue(request.queue), set(request.except_topics)))
+
+    @rpc
+    def AnswerQuestion(self, request: pb.AnswerQuestionRequest) -> pb.AnswerQuestionResponse:
+        answer = request.answer
+        answer.queue = _queue(answer.queue)
+        if not answer.verdict or answer.verdict not in project_pb2.Verdict.values():
+            raise InvalidRequestError("the verdict must be VERDICT_YES, VERDICT_NO or VERDICT_SKIP")
+        if not 0 <= answer.confidence <= 5:
+            raise InvalidRequestError(f"the confidence must be from 1 to 5, or 0 for none, not {answer.confidence}")
+        opened, role = self._seat(request.seat)
+        asker = Asker(self._link, opened, role)
+        opened.write_once(role, request.request_id, LogEntry(answer=answer), lambda state: asker.check(state, answer))
+        # The answer is stored. A failure from here on must not read as its loss; NextQuestion will report it.
+        with suppress(ExhaustedError, NotReadyError):
+            return pb.AnswerQuestionResponse(turn=asker.turn(answer.queue))
+        return pb.AnswerQuestionResponse()
+
+    @rpc
+    def Undo(self, request: pb.UndoRequest) -> pb.UndoResponse:
+        opened, role = self._seat(request.seat)
+        entry = LogEntry(undo=0)
+
+        def find_step(project: Project) -> None:
+            if not (last := project.last_undoable(role)):
+                raise NotReadyError("there is nothing to undo")
+            entry.undo = last.sequence
+
+        stored = opened.write_once(role, request.request_id, entry, find_step)
+        with opened.current() as project:
+            return pb.UndoResponse(undone=project.undone[stored.undo])
+
+    @rpc
+    def MoveMentions(self, request: pb.MoveMentionsRequest) -> pb.MoveMentionsResponse:
+        move = request.move
+        if not move.mention_ids or move.into_id in move.mention_ids:
+            raise InvalidRequestError("a move needs mentions, and into_id must not be one of them")
+        self._edit(request, LogEntry(move=move), [*move.mention_ids, *filter(None, [move.into_id])])
+        return pb.MoveMentionsResponse()
+
+    @rpc
+    def MergeClusters(self, request: pb.MergeClustersRequest) -> pb.MergeClustersResponse:
+        self._edit(request, LogEntry(merge=request.merge), [request.merge.first_id, request.merge.second_id])
+        return pb.MergeClustersResponse()
+
+    @rpc
+    def SearchClusters(self, request: pb.SearchClustersRequest) -> pb.SearchClustersResponse:
+        opened, role = self._seat(request.seat)
+        if len(request.query) > limits.TRIGGER_CHARACTERS:
+            raise InvalidRequestError(f"the query is over the limit of {limits.TRIGGER_CHARACTERS:,} characters")
+        with opened.current() as project:
+            if request.mention_id:
+                board = board_for(project, role, project.topics.of(request.mention_id))
+                whole = views.cluster(board, [board.topic.numbers[request.mention_id]], most=None)
+                return pb.SearchClustersResponse(clusters=[whole])
+            boards = [board for board in boards_for(project, role) if request.topic in ("", board.topic.name)]
+            found = ((board, mentions) for board in boards for mentions in views.matches(board, request.query))
+            page, token = _page(found, request.page_token, _CLUSTERS_PER_PAGE)
+            return pb.SearchClustersResponse(clusters=[views.cluster(*own, 5) for own in page], next_page_token=token)
+
+    @rpc
+    def GetMention(self, request: pb.GetMentionRequest) -> pb.GetMentionResponse:
+        with self._seat(request.seat)[0].current() as project:
+            topic = project.topics.of(request.mention_id)
+            return pb.GetMentionResponse(mention=views.in_document(topic, topic.numbers[request.mention_id]))
+
+    @rpc
+    def GetProgress(self, request: pb.GetProgressRequest) -> pb.GetProgressResponse:
+        opened, role = self._seat(request.seat)
+        with opened.current() as project:
+            return overview(project, role)
+
+    @rpc
+    def StartReview(self, request: pb.StartReviewRequest) -> pb.StartReviewResponse:
+        opened, role = self._seat(request.seat)
+        review = draw_review(self._link, opened, role, _size(request.size, _DEFAULT_REVIEW))
+        opened.write_once(role, request.request_id, LogEntry(round=review), lambda project: None)
+        return pb.StartReviewResponse()
+
+    @rpc
+    def StartAudit(self, request: pb.StartAuditRequest) -> pb.StartAuditResponse:
+        opened, role = self._seat(request.seat)
+        entry, size = LogEntry(round=Round()), _size(request.size, _DEFAULT_AUDIT)
+
+        def draw(project: Project) -> None:
+            entry.round.CopyFrom(draw_audit(project, role, size, seed=request.request_id))
+
+        opened.write_once(role, request.request_id, entry, draw)
+        return pb.StartAuditResponse()
+
+    @rpc
+    def ExportProject(self, request: pb.ExportProjectRequest) -> pb.ExportProjectResponse:
+        opened, role = self._seat(request.seat)
+        with opened.current() as project:
+            documents, token = _page(project.topics.documents.values(), request.page_token, _DOCUMENTS_PER_PAGE)
+            clusters = {
+                board.topic.ids[mention]: board.topic.ids[label]
+                for board in ([] if request.page_token else boards_for(project, role))
+                for mention, label in enumerate(board.labels.tolist())
+                if label >= 0
+            }
+            return pb.ExportProjectResponse(documents=documents, clusters=clusters, next_page_token=token)
+
+    @rpc
+    def ListLog(self, request: pb.ListLogRequest) -> pb.ListLogResponse:
+        logs = self._projects.logs
+        log = logs.read(logs.key_of(_name(request.project, "project")), after=_offset(request.page_token))
+        entries = list(islice(log, _ROWS_PER_PAGE))
+        for entry in entries:
+            if entry.HasField("added"):
+                entry.added.Clear()
+        token = str(entries[-1].sequence) if len(entries) == _ROWS_PER_PAGE else ""
+        return pb.ListLogResponse(entries=entries, next_page_token=token)
+
+    def _completed(self, settings: ProjectSettings) -> ProjectSettings:
+        rankers = self._link.rankers
+        settings.ranker.name = rankers.name_of(settings.ranker.name)
+        calibrated = rankers.is_calibrated(settings.ranker.name)
+        if not settings.pruning.ListFields():
+            settings.pruning.CopyFrom(Pruning(recall=_DEFAULT_RECALL) if calibrated else Pruning(top_k=_DEFAULT_K))
+        if settings.teamwork not in project_pb2.Teamwork.values():
+            raise InvalidRequestError(f"unknown teamwork; choose from {', '.join(project_pb2.Teamwork.keys())}")
+        settings.teamwork = settings.teamwork or project_pb2.TEAMWORK_SHARED
+        # Settings cannot be changed later, so those that could never rank are refused now.
+        self._link.try_out(settings)
+        return settings
+
+    def _seat(self, seat: pb.Seat) -> tuple[OpenProject, Role]:
+        role = Role(_name(seat.annotator, "annotator"), seat.adjudicating)
+        opened = self._projects.open(_name(seat.project, "project"))
+        if role.adjudicating:
+            with opened.current() as project:
+                if not project.independent:
+                    raise InvalidRequestError("only an independent project has anything to adjudicate")
+        return opened, role
+
+    def _edit(
+        self, request: pb.MoveMentionsRequest | pb.MergeClustersRequest, entry: LogEntry, mention_ids: list[str]
+    ) -> None:
+        def check(project: Project) -> None:
+            project.topics.of(*mention_ids)
+
+        opened, role = self._seat(request.seat)
+        opened.write_once(role, request.request_id, entry, check)
+
+
+def _name(name: str, of: str) -> str:
+    if not (0 < len(name) <= limits.NAME_CHARACTERS and name.isprintable() and name == name.strip()):
+        raise InvalidRequestError(
+            f"the {of} needs a name of 1 to {limits.NAME_CHARACTERS} printable characters, with no space at its ends"
+        )
+    return name
+
+
+def _queue(queue: project_pb2.Queue.ValueType) -> project_pb2.Queue.ValueType:
+    if queue and queue not in QUEUES:
+        raise InvalidRequestError(f"unknown queue; choose from {', '.join(project_pb2.Queue.keys())}")
+    return queue or project_pb2.QUEUE_MAIN
+
+
+def _size(size: int, default: int) -> int:
+    if not 0 <= size <= limits.ROUND_QUESTIONS:
+        raise InvalidRequestError(f"the size must be from 1 to {limits.ROUND_QUESTIONS:,}, not {size}")
+    return size or default
+
+
+def _offset(token: str) -> int:
+    if token and not (token.isascii() and token.isdigit() and len(token) < 10):
+        raise InvalidRequestError("the page_token is not from an earlier page")
+    return int(token or 0)
+
+
+def _page(items: Iterable[Item], token: str, size: int) -> tuple[list[Item], str]:
+    start = _offset(token)
+    page = list(islice(items, start, start + size + 1))
+    return page[:size], str(start + size) if len(page) > size else ""

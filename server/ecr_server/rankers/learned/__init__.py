@@ -1,0 +1,1 @@
+"""The ranker `learned`. docs/learned.md describes it."""

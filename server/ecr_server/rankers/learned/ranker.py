@@ -1,0 +1,111 @@
+"""The ranker `learned`: pair network, cluster network, and the correction from the answers so far."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ecr_server.abandonment import stop_if_abandoned
+from ecr_server.arrays import Floats, Ints
+from ecr_server.cache import Cache
+from ecr_server.inference.encoder import Encoder
+from ecr_server.inference.exported import EncoderSpec
+from ecr_server.pools import Pool
+from ecr_server.rankers.base import Belief, Options, Pairs, Query, Ranker, Scored
+from ecr_server.rankers.learned.adaptation import Evidence, correction_features
+from ecr_server.rankers.learned.cluster_features import ScoredPairs, candidates_of
+from ecr_server.rankers.learned.envelopes import Envelopes
+from ecr_server.rankers.learned.kinds import sketches
+from ecr_server.rankers.learned.model import ADAPTER_FILE, SHIPPED, Model, revision_of
+from ecr_server.rankers.learned.network import as_rows, sigmoid
+from ecr_server.rankers.learned.pair_features import SHORTLIST, PairFeatures
+from ecr_server.rankers.learned.profile import Profile
+from ecr_server.rankers.learned.vectors import Table, Vectorizer
+from ecr_server.settings import Settings
+
+_SAMPLED_PER_TARGET = 3
+
+
+class LearnedRanker(Ranker):
+    def __init__(self, settings: Settings, cache: Cache) -> None:
+        folder = settings.learned_model or SHIPPED
+        self._model = model = Model.load(folder)
+        self.revision = revision_of(folder)
+        self._envelopes = Envelopes(model, self.revision)
+        tuned = Encoder(EncoderSpec(model.tuned_encoder, adapter=str(folder / ADAPTER_FILE)), settings)
+        self._vectorizer = Vectorizer(tuned, Encoder(EncoderSpec(model.frozen_encoder), settings), cache)
+
+    def encode(self, pools: Sequence[Pool], options: Options) -> None:
+        if any(map(len, pools)):
+            self._vectorizer.tables(pools, options)
+
+    def prepare(self, pools: Sequence[Pool], options: Options) -> None:
+        waiting = [pool for pool in pools if len(pool) and not pool.has_derived(_key(options))]
+        for pool, tables in zip(waiting, self._vectorizer.tables(waiting, options) if waiting else (), strict=True):
+            self._features(pool, options, tables)
+
+    def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]:
+        results = []
+        for pool, target, others in rows:
+            scores = np.empty(len(others), np.float32)
+            for start in range(0, len(others), SHORTLIST):  # so few that the shortlist keeps them all
+                part = others[start : start + SHORTLIST]
+                pairs = self._scored_pairs(self._features(pool, options), target, part)
+                scores[start : start + SHORTLIST] = sigmoid(pairs.logits[pairs.mentions.searchsorted(part)])
+            results.append(scores)
+        return results
+
+    def score_clusters(self, queries: Sequence[Query], options: Options) -> list[Scored]:
+        return [self._score(query, self._features(query.pool, options)) for query in queries]
+
+    def _features(self, pool: Pool, options: Options, tables: dict[str, Table] | None = None) -> PairFeatures:
+        def build() -> PairFeatures:
+            return PairFeatures(Profile(pool, tables or self._vectorizer.tables([pool], options)[0], options.language))
+
+        return pool.derived(_key(options), build)
+
+    def _scored_pairs(self, features: PairFeatures, target: int, known: Ints) -> ScoredPairs:
+        stop_if_abandoned()
+        mentions, columns = features.of(target, known)
+        network = self._model.pairs
+        rows = as_rows(columns, network.inputs)
+        return ScoredPairs(mentions, network.inputs, rows, network(rows))
+
+    def _score(self, query: Query, features: PairFeatures) -> Scored:
+        pairs = self._scored_pairs(features, query.target, query.known())
+        candidates = candidates_of(pairs, query.target, query.clusters)
+        logits = self._model.clusters(candidates.features)
+        general = correction_features(self._model, logits, candidates.features)
+        sampled = np.linspace(0, len(pairs.mentions) - 1, _SAMPLED_PER_TARGET + 2)[1:-1].astype(np.intp)
+        sampled = pairs.mentions[(sampled + query.target) % len(pairs.mentions)]
+        sketched = np.concatenate([[query.target], sampled, candidates.mentions])
+        sample, known = np.split(
+            sketches(features.profile.vectors["trigger"].unit_vectors(sketched)), [1 + len(sampled)]
+        )
+
+        states = len(query.clusters)
+        scores = np.full((states, len(candidates.mentions)), -np.inf, np.float32)
+        beliefs = []
+        bounds = candidates.state.searchsorted(np.arange(states + 1))
+        for state in range(states):
+            own = slice(*bounds[state : state + 2])
+            columns = candidates.column[own]
+            adaptation = query.adaptations[state] if query.adaptations else None
+            experience = self._envelopes.experience(adaptation) if adaptation else self._envelopes.no_experience
+            members = candidates.labels[state, columns, None] == candidates.labels[state]
+            rows = np.hstack([general[own], experience.kinds.features(sample[0], known, members)])
+            exact = experience.chances(logits[own], rows)
+            scores[state, columns] = chances = exact.astype(np.float32)
+            belief = Belief(1 - float(exact.sum()), experience.ledger)
+            if adaptation:
+                order = np.argsort(-chances, kind="stable")  # as the candidates will be ordered
+                unseen = sample[:0] if experience.kinds.settled else sample
+                evidence = self._envelopes.write_evidence(
+                    Evidence(logits[own][order], chances[order], rows[order], unseen)
+                )
+                belief = belief._replace(state=self._envelopes.write_state(experience), evidence=evidence)
+            beliefs.append(belief)
+        return Scored(candidates.mentions, scores, beliefs)
+
+
+def _key(options: Options) -> tuple[str, str, int]:
+    return "learned", options.language, options.cache_epoch

@@ -1,0 +1,1 @@
+"""Projects in SQLite or PostgreSQL, through one code path."""

@@ -1,0 +1,94 @@
+"""The append-only logs. A sequence number can be taken once, and that is all the locking that replicas need."""
+
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+from sqlalchemy import bindparam, delete, exc, insert, select
+
+from ecr.v1.project_pb2 import LogEntry
+from ecr.v1.ranking_pb2 import Belief
+from ecr_server.errors import AlreadyExistsError, NotFoundError
+from ecr_server.store.database import Database
+from ecr_server.store.records import Learned, OvertakenError
+from ecr_server.store.schema import beliefs, entries, projects
+
+_PAGE = 2000
+
+# Built once: these run for every answer.
+_KEY = select(projects.c.key).where(projects.c.name == bindparam("name"))
+_ENTRIES = (
+    select(entries.c.body)
+    .where(entries.c.project == bindparam("key"), entries.c.sequence > bindparam("after"))
+    .order_by(entries.c.sequence)
+    .limit(_PAGE)
+)
+_SOME_BELIEFS = (
+    beliefs.c.project == bindparam("key"),
+    beliefs.c.sequence.in_(bindparam("sequences", expanding=True)),
+)
+_BELIEFS = select(beliefs.c.sequence, beliefs.c.body).where(*_SOME_BELIEFS, beliefs.c.revision == bindparam("model"))
+_FORGET_BELIEFS = delete(beliefs).where(*_SOME_BELIEFS)
+_ADD_ENTRIES, _ADD_BELIEF = insert(entries), insert(beliefs)
+
+
+class Logs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def names(self, after: str = "", limit: int | None = None) -> list[str]:
+        query = select(projects.c.name).where(projects.c.name > after).order_by(projects.c.name).limit(limit)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def key_of(self, name: str) -> str:
+        with self._database.reading() as connection:
+            key: str | None = connection.scalar(_KEY, {"name": name})
+        if key is None:
+            raise NotFoundError(f"there is no project {name!r}")
+        return key
+
+    def create(self, name: str, log: Iterable[LogEntry]) -> None:
+        key, waiting = uuid.uuid4().hex, iter(log)
+        try:
+            with self._database.writing() as connection:
+                connection.execute(insert(projects), {"key": key, "name": name})
+                while page := list(islice(waiting, _PAGE)):
+                    connection.execute(_ADD_ENTRIES, _rows(key, page))
+        except exc.IntegrityError:
+            raise AlreadyExistsError(f"the project {name!r} already exists") from None
+
+    def delete(self, name: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(delete(projects).where(projects.c.name == name))
+
+    def read(self, key: str, after: int = 0) -> Iterator[LogEntry]:
+        while True:
+            with self._database.reading() as connection:
+                page = connection.scalars(_ENTRIES, {"key": key, "after": after}).all()
+            yield from map(LogEntry.FromString, page)
+            if len(page) < _PAGE:
+                return
+            after += _PAGE
+
+    def append(self, key: str, new: Sequence[LogEntry], learned: Learned | None = None) -> None:
+        """All or nothing. `learned` belongs to the first entry."""
+        try:
+            with self._database.writing() as connection:
+                connection.execute(_ADD_ENTRIES, _rows(key, new))
+                if learned:
+                    row = {"project": key, "sequence": new[0].sequence, "revision": learned.revision}
+                    connection.execute(_ADD_BELIEF, row | {"body": learned.belief.SerializeToString()})
+                    if learned.outdated:
+                        connection.execute(_FORGET_BELIEFS, {"key": key, "sequences": learned.outdated})
+        except exc.IntegrityError:
+            raise OvertakenError from None
+
+    def beliefs(self, key: str, sequences: Collection[int], revision: str) -> dict[int, Belief]:
+        with self._database.reading() as connection:
+            rows = connection.execute(_BELIEFS, {"key": key, "sequences": list(sequences), "model": revision})
+            return {sequence: Belief.FromString(body) for sequence, body in rows}
+
+
+def _rows(key: str, log: Sequence[LogEntry]) -> list[dict[str, object]]:
+    return [{"project": key, "sequence": entry.sequence, "body": entry.SerializeToString()} for entry in log]

@@ -1,0 +1,141 @@
+import importlib
+import json
+import sys
+import types
+from collections import deque
+from importlib.metadata import entry_points
+
+import cassis
+import pytest
+
+from annotating import clusters_of, gold_of, new_project, partition
+from ecr_client.adapters.prodigy_tasks import components
+from ecr_eval.corpus import Corpus, Entry
+from support import document, http, serving, shared
+
+LAYER = "webanno.custom.Event"
+
+
+def play_prodigy(recipe, decide):
+    """Its documented loop: the next task is fetched before the last is answered, and tasks travel as JSON."""
+    stream = recipe["stream"]
+    waiting, hashes = deque(), set()
+    while True:
+        while len(waiting) < 2 and (task := next(stream, None)):
+            assert task["_task_hash"] not in hashes
+            hashes.add(task["_task_hash"])
+            waiting.append(json.loads(json.dumps(task)))
+        if not waiting:
+            return
+        task = waiting.popleft()
+        recipe["update"]([task | {"answer": decide(task)}])
+
+
+@pytest.mark.parametrize("topics", [1, 3])
+def test_prodigys_early_fetch_never_merges_the_wrong_pair(client, sample, topics):
+    corpus = Corpus(sample.entries[: 6 * topics])
+    [seat], gold = new_project(client, corpus, "ann"), gold_of(corpus)
+
+    def decide(task):
+        pair = task.get("ecr")
+        return "accept" if not pair or gold[pair["target"]] == gold[pair["candidate"]] else "reject"
+
+    play_prodigy(components(client, seat, "dataset"), decide)
+    assert clusters_of(client, seat) == partition(gold)
+
+
+def test_the_recipe_registers_and_shows_markup_as_text(server, client, monkeypatch):
+    names = []
+    stand_in = types.SimpleNamespace(recipe=lambda name, **arguments: names.append(name) or (lambda function: function))
+    monkeypatch.setitem(sys.modules, "prodigy", stand_in)
+    [entry_point] = entry_points(group="prodigy_recipes")
+    recipe = getattr(importlib.import_module(entry_point.module), entry_point.attr)
+    assert names == [entry_point.name]
+    [seat] = new_project(client, Corpus.of([Entry(document("a", "<script>{{x}} [fire] and [<b>fire]"))]), "ann")
+    html = next(recipe("dataset", seat.project, "ann", server.address)["stream"])["html"]
+    assert "&lt;script&gt;" in html
+    assert not any(markup in html for markup in ("<script", "<b>", "{{"))
+
+
+@pytest.fixture(scope="module")
+def recommender(server):
+    with serving("inception", "--server", server.address) as (url, _):
+        yield url
+
+
+def type_system(name=LAYER):
+    types = cassis.load_dkpro_core_typesystem()
+    layer = types.create_type(name)
+    for feature, kind in {
+        "event": "String",
+        "event_score": "Double",
+        "inception_internal_predicted": "Boolean",
+    }.items():
+        types.create_feature(layer, feature, f"uima.cas.{kind}")
+    return types
+
+
+def xmi_document(number, marked, clusters, user="ann"):
+    own, types = document("d", marked), type_system()
+    cas = cassis.Cas(types, sofa_string=own.text)
+    for mention, cluster in zip(own.mentions, clusters, strict=True):
+        cas.add(types.get_type(LAYER)(begin=mention.start, end=mention.end, event=cluster))
+    return {"xmi": cas.to_xmi(), "documentId": number, "userId": user}
+
+
+def post(url, **fields):
+    metadata = {"layer": LAYER, "feature": "event", "projectId": 7, "anchoringMode": "tokens", "crossSentence": False}
+    return http(url, {"typeSystem": type_system().to_xml(), "metadata": metadata} | fields)
+
+
+def suggestions(url, source):
+    status, body = post(f"{url}predict", document=source)
+    assert status == 200, body
+    cas = cassis.load_cas_from_xmi(json.loads(body)["document"], type_system())
+    found = sorted((s for s in cas.select(LAYER) if s.inception_internal_predicted), key=lambda s: -s.event_score)
+    return [(span.get_covered_text(), span.event) for span in found], json.loads(body)["document"]
+
+
+def test_inception_gets_each_users_own_clusters_as_suggestions(recommender):
+    known = xmi_document(1, "A [quake] hit Java on Monday. Rescuers [searched] the rubble.", ["java quake", "search"])
+    assert post(f"{recommender}train", documents=[known])[0] == 204
+    marked = "😀 Monday's [earthquake] on Java [killed] nine."
+    found, xmi = suggestions(recommender, xmi_document(2, marked, [None, "deaths"]))
+    assert found[0] == ("earthquake", "java quake")
+    assert {text for text, _ in found} == {"earthquake"}
+    assert xmi.count('begin="12" end="22"') == 4, "UIMA counts the emoji as two"
+    others, _ = suggestions(recommender, xmi_document(2, marked, [None, "deaths"], user="bob"))
+    assert others == [("earthquake", "deaths")]
+
+
+def test_inception_reads_xmi_that_uima_wrote(recommender):
+    layer, types = "webanno.custom.SimpleLink", type_system("webanno.custom.SimpleLink")
+    types.create_feature(layer, "next", layer)
+    about = types.create_type("de.tudarmstadt.ukp.dkpro.core.api.metadata.type.DocumentMetaData")
+    types.create_feature(about, "documentId", "uima.cas.String")
+    types.create_feature(about, "isLastSegment", "uima.cas.Boolean")
+    types.create_feature(types.create_type("webanno.custom.SimpleChain", "uima.cas.AnnotationBase"), "first", layer)
+    xmi = shared("formats/inception/testSimpleChain.xmi").read_text().replace('next="75"', 'next="75" event="first"')
+    request = {
+        "typeSystem": types.to_xml(),
+        "metadata": {"layer": layer, "feature": "event", "projectId": 8},
+        "document": {"xmi": xmi, "documentId": 1, "userId": "ann"},
+    }
+    status, body = http(f"{recommender}predict", request)
+    assert status == 200, body
+    spans = cassis.load_cas_from_xmi(json.loads(body)["document"], types).select(layer)
+    predicted = [(span.get_covered_text(), span.event) for span in spans if span.inception_internal_predicted]
+    assert predicted == [("is", "first"), ("a", "first")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"document": {"xmi": "<cut", "documentId": 1, "userId": "ann"}}, "cannot read the type system or the XMI"),
+        ({"document": {"xmi": ""}}, "not a request from INCEpTION"),
+        ({"metadata": {"layer": LAYER, "feature": "nope", "projectId": 1}}, "has no feature 'nope'"),
+    ],
+)
+def test_inception_is_told_what_is_wrong(recommender, fields, message):
+    status, body = post(f"{recommender}predict", **{"document": xmi_document(1, "[x]", [None])} | fields)
+    assert (status, message in body) == (400, True), body

@@ -1,0 +1,161 @@
+"""The shipped model, through gRPC."""
+
+import random
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ecr_client import Adaptation, Document, InvalidRequestError, PackedClusters, Pool
+from ecr_eval.corpus import SAMPLE, Corpus, Entry, read_corpus, write_corpus
+from ecr_eval.simulation import Plan, simulate
+from ecr_server.rankers.learned.model import SHIPPED
+from support import client_json, document, shared
+
+CLUSTERS = {"quake": ["a.0", "b.0"], "search": ["a.2"], "deaths": ["b.1"]}
+
+
+def test_it_is_the_default_and_gives_probabilities(client, pool):
+    assert client.info().default_ranker == "learned"
+    ranking = client.rank(pool, "c.0", CLUSTERS)
+    assert ranking[0].cluster_id == "quake"
+    assert ranking[0].score > 0.5
+    assert sum(candidate.score for candidate in ranking) + ranking.new_event == pytest.approx(1, abs=1e-5)
+    assert client.rank(pool, "a.2", {"quake": ["a.0", "b.0"]}).new_event > 0.9
+    assert client.rank(pool, "c.0", {}).new_event == 1
+    same, different = client.score_pairs(pool, [("a.0", "b.0"), ("a.0", "a.2")])
+    assert same > 0.5 > different
+
+
+def test_a_higher_recall_asks_more_of_the_same_list(client, pool):
+    rankings = [client.rank(pool, "c.1", CLUSTERS, recall=recall) for recall in (0.5, 0.9, 0.99, 0.9999, 1)]
+    counts = list(map(len, rankings))
+    assert counts == sorted(counts)
+    assert counts[0] < counts[-1] == len(CLUSTERS)
+    assert all(ranking == rankings[-1][: len(ranking)] for ranking in rankings)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"recall": 97}, "at most 1"), ({"recall": 0.9, "ranker": "lemma"}, "only the ranker `learned`")],
+)
+def test_a_recall_that_cannot_be_met_is_refused(client, pool, options, message):
+    with pytest.raises(InvalidRequestError, match=message):
+        client.rank(pool, "c.0", CLUSTERS, **options)
+
+
+def test_renaming_ids_topics_and_files_changes_nothing(server, sample, tmp_path):
+    generator, names = random.Random(0), {}
+
+    def renamed(name):
+        return names.setdefault(name, f"{generator.getrandbits(64):x}")
+
+    def disguised(entry):
+        copy = Document.FromString(entry.document.SerializeToString())
+        copy.id = renamed(copy.id)
+        for mention in copy.mentions:
+            mention.id = renamed(mention.id)
+        return Entry(copy, renamed(entry.topic), "", {renamed(m): renamed(c) for m, c in entry.clusters.items()})
+
+    write_corpus(Corpus.of(map(disguised, sample)), tmp_path / "other.jsonl")
+    arguments = "--server", server.address, "--ranker", "learned"
+    assert client_json("simulate", tmp_path / "other.jsonl", *arguments) == client_json("simulate", SAMPLE, *arguments)
+
+
+def test_the_sdks_loop_equals_the_simulation(client, sample):
+    adaptation, comparisons = Adaptation(), 0
+    for topic in sample.topics().values():
+        pool = Pool(entry.document for entry in topic)
+        gold, clusters = dict(zip(pool.mention_ids(), topic.gold(), strict=True)), PackedClusters(pool)
+        for target in gold:
+            ranking = client.rank(pool, target, clusters, recall=0.9, adaptation=adaptation)
+            offered = [candidate.cluster_id for candidate in ranking]
+            accepted = next((cluster for cluster in offered if gold[cluster] == gold[target]), None)
+            rejected = offered[: offered.index(accepted)] if accepted else offered
+            adaptation.learn(ranking, accepted=accepted, rejected=rejected)
+            adaptation = Adaptation(bytes(adaptation))
+            clusters.add(accepted or target, target)
+            comparisons += len(rejected) + bool(accepted)
+    assert comparisons == simulate(client, sample, Plan(recalls=[0.9])).curves["learned"].points[0].comparisons
+
+
+def test_answers_move_the_probabilities_and_skips_do_not(client, pool):
+    def after(**answer):
+        adaptation = Adaptation()
+        for _ in range(8):
+            ranking = client.rank(pool, "c.0", CLUSTERS, adaptation=adaptation)
+            adaptation.learn(ranking, **answer)
+        return {candidate.cluster_id: candidate.score for candidate in ranking}
+
+    before = {candidate.cluster_id: candidate.score for candidate in client.rank(pool, "c.0", CLUSTERS)}
+    assert after() == pytest.approx(before, abs=1e-5)
+    assert after(rejected=["quake"])["quake"] < before["quake"] / 2
+    surprised = after(rejected=["quake"], accepted="deaths")
+    assert surprised["deaths"] > surprised["quake"]
+
+
+@given(data=st.data())
+def test_a_damaged_adaptation_is_refused(client, pool, data):
+    adaptation = Adaptation()
+    adaptation.learn(client.rank(pool, "c.0", CLUSTERS, adaptation=adaptation), accepted="quake")
+    message = adaptation.message()
+    cut = data.draw(st.integers(1, 500))
+    match data.draw(st.sampled_from(["state", "evidence", "place"])):
+        case "state":
+            message.state = message.state[:-cut]
+        case "evidence":
+            message.feedback[0].evidence = message.feedback[0].evidence[cut:]
+        case "place":
+            message.feedback[0].rejected.append(data.draw(st.sampled_from([-1, 0, 3, 2**31 - 1])))
+    with pytest.raises(InvalidRequestError, match=r"adaptation|feedback"):
+        client.rank(pool, "c.0", CLUSTERS, adaptation=Adaptation(message.SerializeToString()))
+
+
+def test_a_large_pool_is_shortlisted_and_the_right_cluster_survives(client, sample):
+    filler = [Document.FromString(entry.document.SerializeToString()) for _ in range(6) for entry in sample]
+    for number, copy in enumerate(filler):
+        copy.id = f"{number}"
+        for mention in copy.mentions:
+            mention.id += f"/{number}"
+    wanted = document("w", "The volcano Tarawa [erupted] on Sunday.")
+    pool = Pool([wanted, *filler, document("t", "Sunday's [eruption] of Tarawa closed the airport.")])
+    known = pool.mention_ids()[:-1]
+    ranking = client.rank(pool, "t.0", {mention: [mention] for mention in known})
+    assert ranking[0].cluster_id == "w.0"
+    assert len(ranking) < len(known) / 4
+    scores = client.score_pairs(pool, [("t.0", mention) for mention in known])
+    assert max(scores) == scores[0]
+
+
+@given(
+    before=st.text(max_size=30),
+    trigger=st.text(min_size=1, max_size=9).filter(str.strip),
+    words=st.sampled_from([0, 400]),
+)
+def test_any_text_gets_a_probability(client, before, trigger, words):
+    before += " word" * words
+    odd = Document(
+        id="o", text=before + trigger, mentions=[{"id": "o", "start": len(before), "end": len(before + trigger)}]
+    )
+    [candidate] = client.rank(Pool([document("a", "A [fire]."), odd]), "o", {"c": ["a.0"]})
+    assert 0 <= candidate.score <= 1
+
+
+def test_estimate_reads_no_labels(server, sample, tmp_path):
+    write_corpus(Corpus(tuple(replace(entry, clusters={}) for entry in sample)), tmp_path / "bare.jsonl")
+    report = client_json("estimate", tmp_path / "bare.jsonl", "--server", server.address, "--seconds", 36)
+    assert report == client_json("estimate", SAMPLE, "--server", server.address, "--seconds", 36)
+    questions = [own["questions"] for own in report["estimates"]]
+    assert 0 < questions[0] < questions[-1]
+    assert [own["hours"] * 100 for own in report["estimates"]] == pytest.approx(questions, abs=0.5)
+
+
+@pytest.mark.parametrize(("name", "most"), [("ecbplus", 1950), ("gvc", 1250)])
+def test_the_headline_figures_hold(client, name, most):
+    assert simulate(client, read_corpus(shared(name), "test")).curves["learned"].comparisons_at(0.97) <= most
+
+
+def test_the_shipped_weights_are_small_and_no_pickle():
+    assert {file.suffix for file in SHIPPED.iterdir()} == {".safetensors", ".json", ".md"}
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) <= 10e6

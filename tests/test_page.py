@@ -1,0 +1,177 @@
+"""The annotation page, in real Chromium."""
+
+import csv
+import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from annotating import gold_of, partition
+from ecr_eval.corpus import Corpus, Entry, read_corpus, write_corpus
+from support import document, free_port, http, program, run, serving
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+FILLER = "A line that only takes up room.\n" * 60
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    opened, errors = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    opened.on("pageerror", errors.append)
+    yield opened
+    opened.close()
+    assert not errors
+
+
+@pytest.fixture
+def annotate(tmp_path):
+    documents = [
+        document("a", f"A [fire] broke out. {MARKUP}"),
+        document("b", f"{FILLER}😀 The [fire] spread.\n{FILLER}"),
+        document("c", "=1+1 [floods] came."),
+        document("d", "More [floods] followed."),
+    ]
+    write_corpus(Corpus.of(map(Entry, documents)), tmp_path / "news.jsonl")
+    options = "--ranker", "lemma", "--k", 1, "--annotator", "ann", "--database", tmp_path / "db", "--no-browser"
+    return partial(serving, "annotate", tmp_path / "news.jsonl", *options)
+
+
+def press(page, *keys):
+    for key in keys:
+        expect(page.locator("#view")).to_have_attribute("aria-busy", "false", timeout=30_000)
+        page.keyboard.press(key)
+    expect(page.locator("#view")).to_have_attribute("aria-busy", "false", timeout=30_000)
+
+
+def expect_question(page, target, candidate):
+    expect(page.locator(".document mark")).to_have_text([target, candidate], timeout=30_000)
+
+
+def download(page, key, path):
+    with page.expect_download() as started:
+        press(page, key)
+    started.value.save_as(path)
+    return path
+
+
+def test_annotate_undo_restart_resume_adjudicate_and_export(page, annotate, tmp_path):
+    port = free_port()
+    with annotate("--independent", port=port) as (url, _):
+        page.goto(url)
+        expect_question(page, "fire", "fire")
+        expect(page.locator(".target .document mark")).to_be_in_viewport()
+        expect(page.locator(".document").last).to_contain_text(MARKUP)
+        assert (page.locator("main img, .document b").count(), page.title()) == (0, "news · ecr")
+        press(page, "n")
+        expect_question(page, "floods", "fire")
+        press(page, "u")
+        expect_question(page, "fire", "fire")
+        press(page, "4", "y")
+        expect_question(page, "floods", "fire")
+
+    page.keyboard.press("n")  # while the server is dead
+    expect(page.locator("#notice")).to_contain_text("not answering")
+    with annotate(port=port):
+        expect_question(page, "floods", "floods")
+        page.reload()
+        expect_question(page, "floods", "floods")
+        expect(page.locator("#progress")).to_contain_text("3 of 4")
+        press(page, "y")
+        expect(page.locator("h1")).to_have_text("Every mention is placed")
+
+        press(page, "w")
+        page.keyboard.type("bob\n")
+        expect_question(page, "fire", "fire")
+        press(page, "y", "n", "n", "f")
+        expect(page.locator("main")).to_contain_text("1 disagreement to settle")
+        press(page, "g")
+        expect_question(page, "floods", "floods")
+        press(page, "y")
+        expect(page.locator("h1")).to_have_text("No disagreements to settle")
+
+        press(page, "f")
+        exported = read_corpus(download(page, "1", tmp_path / "out.jsonl"))
+        assert partition(gold_of(exported)) == {frozenset(["a.0", "b.0"]), frozenset(["c.0", "d.0"])}
+        assert download(page, "2", tmp_path / "out.conll").read_text().count("(1)") == 2
+        rows = csv.DictReader(download(page, "3", tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+        assert [row["before"] for row in rows][2] == "'=1+1"
+        log = map(json.loads, download(page, "4", tmp_path / "log.jsonl").read_text().splitlines())
+        answers = [entry["answer"] for entry in log if "answer" in entry and entry["annotator"] == "ann"]
+        assert [answer.get("confidence") for answer in answers] == [None, 4, None, None]
+
+
+def test_the_cluster_browser_review_and_audit_work_from_the_keyboard(page, annotate):
+    events = page.locator(".pane").first.locator("li")
+    with annotate() as (url, _):
+        page.goto(url)
+        press(page, "n", "n", "/")
+        page.keyboard.type("floods")
+        expect(events).to_have_count(1)
+        press(page, "Enter", "l")
+        expect(page.locator("h1")).to_have_text("Every mention is placed")
+
+        press(page, "e", "/", "Backspace", "Enter")
+        expect(events).to_have_count(3)
+        press(page, "j", "m", "j", "m")
+        expect(events).to_have_count(2)
+        press(page, "ArrowRight", "x", "d")
+        expect(events).to_have_count(3)
+        press(page, "u")
+        expect(events).to_have_count(2)
+        press(page, "u", "f", "t")
+        expect(page.locator("h2").first).to_contain_text("Audit")
+        press(page, "n", "f")
+        expect(page.locator("main")).to_contain_text("Recall 100.0%")
+        press(page, "?")
+        expect(page.locator("dialog")).to_contain_text("CoNLL-2012")
+        press(page, "Escape", "r")
+        expect(page.locator("h2").first).to_contain_text("Review")
+
+
+def test_another_sites_page_cannot_post_an_answer(page, annotate, tmp_path):
+    (tmp_path / "index.html").write_text("<body>another site</body>")
+    seat = {"annotator": "ann"}
+    answer = {"target_id": "b.0", "candidate_id": "a.0", "verdict": "VERDICT_YES"}
+    body = {"seat": seat, "answer": answer, "request_id": "r"}
+    with (
+        annotate() as (url, _),
+        ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site,
+    ):
+        threading.Thread(target=site.serve_forever, args=(0.02,), daemon=True).start()
+
+        def answers():
+            return json.loads(http(f"{url}api/NextQuestion", {"seat": seat})[1])["turn"]["progress"]["answers"]
+
+        assert answers() == 0
+        page.goto(f"http://127.0.0.1:{site.server_port}/")
+        script = """([url, body]) => Promise.allSettled([
+            fetch(url, {method: "POST", mode: "no-cors", body}),
+            fetch(url, {method: "POST", headers: {"content-type": "application/json"}, body}),
+        ])"""
+        page.evaluate(script, [f"{url}api/AnswerQuestion", json.dumps(body)])
+        assert http(f"{url}api/AnswerQuestion", body, {"Origin": "null"})[0] == 403
+        assert http(f"{url}api/AnswerQuestion", body, {"Content-Type": "text/plain"})[0] == 415
+        assert http(f"{url}export/jsonl", headers={"Host": "site.example"})[0] == 400
+        assert answers() == 0
+        assert http(f"{url}api/AnswerQuestion", body)[0] == 200
+        assert answers() == 1
+        site.shutdown()
+
+
+def test_annotate_does_not_mix_up_projects(annotate, tmp_path):
+    with annotate():
+        pass
+    options = tmp_path / "news.jsonl", "--database", tmp_path / "db", "--port", 0, "--no-browser"
+    assert "has other settings" in run("ecr_client", "annotate", *options, "--k", 2).stderr
+    write_corpus(Corpus.of([Entry(document("z", "[x]"))]), tmp_path / "news.jsonl")
+    assert "holds another corpus" in run("ecr_client", "annotate", *options).stderr

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from ecr_client import Client, LocalServer, NotReadyError
+from ecr_eval.corpus import SAMPLE, Corpus, write_corpus
+from ecr_eval.simulation import Plan, simulate
+from ecr_server.errors import InvalidRequestError
+from ecr_server.training.corpora import read_for_training
+from ecr_server.training.folds import two_folds
+from ecr_server.training.tuning import averaged
+from support import run, tiny_encoder
+
+
+def test_one_command_trains_a_model_that_serves_and_a_second_run_reproduces_it(sample, tmp_path):
+    encoder = tiny_encoder(tmp_path / "encoder", layers=1)
+    for out in ("first", "second"):
+        options = "--encoder", encoder, "--passes", 20, "--out", tmp_path / out
+        result = run("ecr_server", "train", SAMPLE, *options)
+        assert result.returncode == 0, result.stderr
+    for file in (tmp_path / "first").iterdir():
+        assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()
+    assert "| sample.jsonl | all | 3 | 18 | 123 | 68 |" in (tmp_path / "first" / "MODEL_CARD.md").read_text()
+    assert all(part.any() for part in load_file(tmp_path / "first" / "adapter.safetensors").values())
+    arguments = "--learned-model", str(tmp_path / "first"), "--model-dir", str(tmp_path / "models")
+    with LocalServer(*arguments) as server, Client(server.address) as client:
+        curves = simulate(client, sample, Plan(["learned", "lemma"])).curves
+    assert curves["learned"].comparisons_at(0.9) < curves["lemma"].comparisons_at(0.9)
+    assert "is not empty" in run("ecr_server", "train", SAMPLE, "--out", tmp_path / "first").stderr
+
+
+def test_a_test_split_is_never_trained_on(sample, tmp_path):
+    path = tmp_path / "c.jsonl"
+    write_corpus(Corpus(tuple(replace(e, split="test" if e.topic == "flood" else "dev") for e in sample)), path)
+    [corpus] = read_for_training([path])
+    assert list(corpus.topics()) == ["takeover", "heist"]
+    with pytest.raises(InvalidRequestError, match="never trained on"):
+        list(read_for_training([path], ["dev", "Test"]))
+
+
+def test_a_corpus_without_topics_is_halved_by_document(sample):
+    [[first]], [[second]] = two_folds([sample.without_topics()])
+    assert first.entries + second.entries == sample.without_topics().entries
+    with pytest.raises(InvalidRequestError, match="too little to train on"):
+        two_folds([Corpus(sample.entries[:1])])
+
+
+def test_the_averaged_adapter_changes_the_weights_by_the_mean():
+    torch.manual_seed(0)
+    adapters = [{"a.down": torch.randn(2, 5).numpy(), "a.up": torch.randn(4, 2).numpy()} for _ in range(2)]
+    first, second, mean = (own["a.up"] @ own["a.down"] for own in [*adapters, averaged(adapters)])
+    assert mean == pytest.approx((first + second) / 2, abs=1e-6)
+
+
+def test_a_folder_that_is_no_model_says_so(pool, tmp_path):
+    with (
+        LocalServer("--learned-model", str(tmp_path)) as server,
+        Client(server.address) as client,
+        pytest.raises(NotReadyError, match="holds no model from `ecr-server train`"),
+    ):
+        client.prepare([pool])
