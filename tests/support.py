@@ -76,6 +76,10 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def gpu_is_absent():
+    return shutil.which("nvidia-smi") is None
+
+
 def tiny_encoder(folder, layers):
     """A BERT with seeded random weights and a real tokenizer."""
     import torch

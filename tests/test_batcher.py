@@ -1,6 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from ecr_server.abandonment import caller_gone
@@ -17,7 +18,8 @@ class HeldModel:
         self.released = threading.Event()
         self.batcher = Batcher(self, tokens_per_batch=6)
 
-    def __call__(self, tokens):
+    def __call__(self, sequences):
+        tokens = np.array(sequences)
         self.batches.append(tokens.tolist())
         self.released.wait(30)
         return tokens * 2
@@ -75,7 +77,7 @@ def test_abandoned_work_leaves_the_queue(held):
 
 
 def test_a_failure_reaches_its_caller_and_no_other():
-    batcher = Batcher(lambda tokens: tokens.reshape(-1, 2))
+    batcher = Batcher(lambda sequences: np.reshape(sequences, (-1, 2)))
     with pytest.raises(ValueError, match="reshape"):
         batcher.run([(1, 2, 3)])
     assert batcher.run([(1, 2)])[0].tolist() == [1, 2]

@@ -17,7 +17,18 @@ from support import run, tiny_encoder
 def test_one_command_trains_a_model_that_serves_and_a_second_run_reproduces_it(sample, tmp_path):
     encoder = tiny_encoder(tmp_path / "encoder", layers=1)
     for out in ("first", "second"):
-        options = "--encoder", encoder, "--passes", 20, "--out", tmp_path / out
+        options = (
+            "--encoder",
+            encoder,
+            "--context-encoder",
+            encoder,
+            "--context-layer",
+            1,
+            "--passes",
+            20,
+            "--out",
+            tmp_path / out,
+        )
         result = run("ecr_server", "train", SAMPLE, *options)
         assert result.returncode == 0, result.stderr
     for file in (tmp_path / "first").iterdir():

@@ -12,7 +12,7 @@ from ecr.v1.project_pb2 import (
     ProjectDocument,
     ProjectSettings,
 )
-from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, Candidate, Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, Candidate, CdlmSettings, Pruning, RankerSettings
 from ecr_client.client import AsyncClient, Client
 from ecr_client.errors import (
     AlreadyExistsError,
@@ -41,6 +41,7 @@ __all__ = [
     "AlreadyExistsError",
     "AsyncClient",
     "Candidate",
+    "CdlmSettings",
     "Client",
     "DeadlineError",
     "Document",

@@ -19,9 +19,10 @@ from ecr_server.rpc import rpc
 
 
 class RankingService(RankingServiceServicer):
-    def __init__(self, rankers: Rankers, cache_kind: str) -> None:
+    def __init__(self, rankers: Rankers, cache_kind: str, device: str) -> None:
         self._rankers = rankers
         self._cache_kind = cache_kind
+        self._device = device
         self._pools = Pools()
 
     @rpc
@@ -30,7 +31,7 @@ class RankingService(RankingServiceServicer):
             version=version("ecr"),
             rankers=self._rankers.describe(),
             default_ranker=DEFAULT_RANKER,
-            device="cpu",
+            device=self._device,
             cache=self._cache_kind,
             limits=limits.of_requests(),
         )

@@ -13,8 +13,8 @@ from ecr_server.arrays import Doubles, Ints
 PRICES = np.geomspace(1e-4, 0.95, 48)
 
 _PRIOR_LINKS = 60.0  # how many of this corpus's links the training data counts for
-_TRUST_LINKS = 100.0  # the probabilities are trusted by half after this many links; until then, more is asked
-_REPAYMENT_LINKS = 200.0  # a surplus or a debt of misses is worked off over about this many links
+_MEMORY_LINKS = 200.0  # older targets fade, since the probabilities sharpen as the ranker adapts
+_REPAYMENT_MISSES = 15.0  # a surplus or a debt is worked off slowly, since a price that swings wastes questions
 
 
 def worth_asking(chances: Doubles, prices: Doubles) -> Ints:
@@ -33,7 +33,7 @@ def expected_misses(chances: Doubles) -> Doubles:
 
 
 class Ledger(NamedTuple):
-    misses: Doubles  # expected at each of PRICES, over the targets so far
+    misses: Doubles  # expected at each of PRICES, over the recent targets
     links: float  # expected, over the same targets
     found: float = 0.0
     missed: float = 0.0  # expected, given the answers
@@ -45,8 +45,9 @@ class Ledger(NamedTuple):
     def after(self, chances: Doubles, rejected: Ints, accepted: bool) -> "Ledger":
         links, refused = float(chances.sum()), float(chances[rejected].sum())
         missed = 0.0 if accepted else max(links - refused, 0) / max(1 - refused, 1e-9)
-        misses = self.misses + expected_misses(chances)
-        return Ledger(misses, self.links + links, self.found + accepted, self.missed + min(missed, 1))
+        kept = 1 - links / _MEMORY_LINKS
+        misses = self.misses * kept + expected_misses(chances)
+        return Ledger(misses, self.links * kept + links, self.found + accepted, self.missed + min(missed, 1))
 
     def questions(self, chances: Doubles, recall: float) -> int:
         """How many of these candidates, best first, to ask about."""
@@ -54,7 +55,6 @@ class Ledger(NamedTuple):
             return len(chances)
         allowed = 1 - recall
         surplus = allowed * (self.found + self.missed) - self.missed
-        rate = min(max(allowed + surplus / _REPAYMENT_LINKS, allowed / 3), allowed * 2)
-        rate *= (self.found + _TRUST_LINKS / 10) / (self.found + _TRUST_LINKS)
+        rate = allowed * min(max(1 + surplus / _REPAYMENT_MISSES, 1 / 3), 2)
         price = np.exp(np.interp([rate * self.links], self.misses, np.log(PRICES)))
         return int(worth_asking(chances, price)[0])

@@ -24,11 +24,15 @@ _DRAIN_SECONDS = 10
 async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: int | None = None) -> None:
     """Serves until SIGINT or SIGTERM, or until the file descriptor `lifeline` is closed."""
     threadpool_limits(1, "blas")  # its idle threads spin, and would take the cores from ONNX Runtime
+    if settings.device != "cpu":
+        from ecr_server.inference.runtime import require_device
+
+        require_device(settings)
     cache = open_cache(settings)
     # With SO_REUSEPORT, a second server on a busy port would start, and get half of the calls.
     server = grpc.aio.server(options=[*limits.GRPC_OPTIONS, ("grpc.so_reuseport", 0)])
     rankers = Rankers(settings, cache)
-    ranking_pb2_grpc.add_RankingServiceServicer_to_server(RankingService(rankers, cache.kind), server)
+    ranking_pb2_grpc.add_RankingServiceServicer_to_server(RankingService(rankers, cache.kind, settings.device), server)
     annotation_pb2_grpc.add_AnnotationServiceServicer_to_server(AnnotationService(rankers, settings.database), server)
     names = [own.full_name for pb in (ranking_pb2, annotation_pb2) for own in pb.DESCRIPTOR.services_by_name.values()]
     checks = health.aio.HealthServicer()

@@ -18,6 +18,7 @@ class Settings:
     host: str = setting("127.0.0.1", "Address to listen on.")
     port: int = setting(50051, "Port to listen on; 0 picks a free one.", range=(0, 65535))
     socket: Path | None = setting(None, "Listen on this Unix socket instead of a port.")
+    device: str = setting("cpu", "Where inference runs.", choices=("cpu", "cuda"))
     threads: int = setting(0, "Threads for inference; 0 uses every core.", range=(0, None))
     database: str = setting(
         str(platformdirs.user_data_path("ecr") / "projects.sqlite"), "SQLite file or postgresql:// URL."
@@ -31,3 +32,7 @@ class Settings:
     bert_encoder: str = setting("distilbert/distilbert-base-uncased", "Hub name or folder of the encoder of `bert`.")
     bert_layer: int | None = setting(None, "The layer that `bert` reads.  [default: the last]", range=(1, None))
     idf_table: Path | None = setting(None, "A table from `ecr-server idf`, for requests that ask for IDF.")
+    cdlm_model: Path | None = setting(None, "A folder from `ecr-server cdlm import` or `ecr-server cdlm train`.")
+    cdlm_precision: str = setting(
+        "auto", "auto: fp16 on CUDA if it passes its check.", choices=("auto", "fp32", "fp16")
+    )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ecr.v1.ranking_pb2 import CdlmSettings
 from ecr_client.client import Client
 from ecr_client.commands.shared import (
     RECALL,
@@ -41,6 +42,12 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @click.option("--lambda-sweep", is_flag=True, help="Run lambda from 0 to 1 in tenths.")
 @click.option("--pooling", type=click.Choice(["max", "mean"], case_sensitive=False), default="max", show_default=True)
 @click.option("--idf", is_flag=True, help="Weigh tokens in `bert` by the server's IDF table.")
+@click.option("--exhaustive", is_flag=True, help="cdlm: score every pair, not a shortlist.")
+@click.option("--first-stage", metavar="NAME", default="bert", show_default=True, help="cdlm: the cheap ranker.")
+@click.option(
+    "--shortlist", type=click.IntRange(1, 10**6), default=8, show_default=True, help="cdlm: clusters to rescore."
+)
+@click.option("--both-orders", is_flag=True, help="cdlm: take the mean of both orders of a pair.")
 @language_option
 @click.option("--adapt/--no-adapt", default=True, help="Let `learned` learn from the answers.  [default: on]")
 @click.option("--repeats", type=click.IntRange(0, 1000), default=0, help="Also run this many shuffled orders.")
@@ -91,7 +98,8 @@ def simulate(
             choices["rankers"] = ("lemma", "bert")  # the rankers that have a lambda
         if path is None and not choices["rankers"] and not choices["recalls"]:
             choices["rankers"] = ("lemma", "learned")
-        plan = simulation.Plan(**choices)
+        cdlm = CdlmSettings(**{field.name: choices.pop(field.name) for field in CdlmSettings.DESCRIPTOR.fields})
+        plan = simulation.Plan(cdlm=cdlm, **choices)
         corpus = read_corpus(path or SAMPLE, split, grouping)
         with Client(address()) as client, progress_bar(plan.runs * corpus.mention_count) as progress:
             route = annotate_through_annotation if through == "annotation" else annotate_through_ranking

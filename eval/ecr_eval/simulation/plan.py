@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ecr.documents import InputError
-from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, InfoResponse, Pruning, RankerInfo, RankerSettings
+from ecr.v1.ranking_pb2 import (
+    POOLING_MAX,
+    POOLING_MEAN,
+    CdlmSettings,
+    InfoResponse,
+    Pruning,
+    RankerInfo,
+    RankerSettings,
+)
 
 _K_SWEEP = tuple(half / 2 for half in range(2, 41))
 _RECALL_SWEEP = (0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
@@ -23,6 +31,7 @@ class Plan:
     trigger_weights: Sequence[float] = ()
     pooling: Literal["max", "mean"] = "max"
     idf: bool = False
+    cdlm: CdlmSettings | None = None
     language: str = "en"
     repeats: int = 0  # runs over shuffled orders of the documents, besides the one in the corpus's order
     error_rate: float = 0.0
@@ -51,6 +60,7 @@ class Plan:
                     trigger_weight=weight,
                     pooling={"max": POOLING_MAX, "mean": POOLING_MEAN}[self.pooling],
                     idf=self.idf,
+                    cdlm=self.cdlm,
                     language=self.language,
                     seed=self.seed,
                     cache_epoch=epoch,

@@ -75,6 +75,40 @@ class PoolRef(_message.Message):
 Global___PoolRef: _TypeAlias = PoolRef  # noqa: Y015
 
 @_typing.final
+class CdlmSettings(_message.Message):
+    """How the ranker `cdlm` works."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXHAUSTIVE_FIELD_NUMBER: _builtins.int
+    FIRST_STAGE_FIELD_NUMBER: _builtins.int
+    SHORTLIST_FIELD_NUMBER: _builtins.int
+    BOTH_ORDERS_FIELD_NUMBER: _builtins.int
+    exhaustive: _builtins.bool
+    """Score every pair, as the paper does, and pool them. Otherwise it rescores the first stage's shortlist."""
+    first_stage: _builtins.str
+    """The cheap ranker. Default "bert"."""
+    shortlist: _builtins.int
+    """How many of its clusters are rescored, each by its best mention. The others follow with scores below 0. Default 8."""
+    both_orders: _builtins.bool
+    """Take the mean of both orders of a pair. Otherwise the target comes second."""
+    def __init__(
+        self,
+        *,
+        exhaustive: _builtins.bool = ...,
+        first_stage: _builtins.str = ...,
+        shortlist: _builtins.int = ...,
+        both_orders: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["both_orders", b"both_orders", "exhaustive", b"exhaustive", "first_stage", b"first_stage", "shortlist", b"shortlist"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CdlmSettings: _TypeAlias = CdlmSettings  # noqa: Y015
+
+@_typing.final
 class RankerSettings(_message.Message):
     """Which ranker to use, and how."""
 
@@ -87,12 +121,13 @@ class RankerSettings(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     CACHE_EPOCH_FIELD_NUMBER: _builtins.int
+    CDLM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """One of the names that Info lists. Empty: the server's default."""
     trigger_weight: _builtins.float
     """Lambda, from 0 to 1: the trigger's weight against the sentence's in `lemma` and `bert`. Default 0.7."""
     pooling: Global___Pooling.ValueType
-    """Pooling for `lemma` and `bert`."""
+    """Pooling for `lemma`, `bert` and exhaustive `cdlm`."""
     idf: _builtins.bool
     """Weigh tokens in `bert` by the server's IDF table."""
     language: _builtins.str
@@ -103,6 +138,10 @@ class RankerSettings(_message.Message):
     """When not 0, stored scores and embeddings count only if a call with this same value stored them.
     Pick a random value for a run that must not profit from earlier ones.
     """
+    @_builtins.property
+    def cdlm(self) -> Global___CdlmSettings:
+        """For `cdlm`."""
+
     def __init__(
         self,
         *,
@@ -113,10 +152,11 @@ class RankerSettings(_message.Message):
         language: _builtins.str = ...,
         seed: _builtins.int = ...,
         cache_epoch: _builtins.int = ...,
+        cdlm: Global___CdlmSettings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_trigger_weight", b"_trigger_weight", "trigger_weight", b"trigger_weight"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_trigger_weight", b"_trigger_weight", "cdlm", b"cdlm", "trigger_weight", b"trigger_weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_trigger_weight", b"_trigger_weight", "cache_epoch", b"cache_epoch", "idf", b"idf", "language", b"language", "name", b"name", "pooling", b"pooling", "seed", b"seed", "trigger_weight", b"trigger_weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_trigger_weight", b"_trigger_weight", "cache_epoch", b"cache_epoch", "cdlm", b"cdlm", "idf", b"idf", "language", b"language", "name", b"name", "pooling", b"pooling", "seed", b"seed", "trigger_weight", b"trigger_weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__trigger_weight: _TypeAlias = _typing.Literal["trigger_weight"]  # noqa: Y015
     _WhichOneofArgType__trigger_weight: _TypeAlias = _typing.Literal["_trigger_weight", b"_trigger_weight"]  # noqa: Y015
@@ -344,6 +384,7 @@ class RankerInfo(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     CALIBRATED_FIELD_NUMBER: _builtins.int
+    PAIRS_SCORED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name to put in RankerSettings."""
     model: _builtins.str
@@ -352,6 +393,8 @@ class RankerInfo(_message.Message):
     """The model's revision. Empty until the model is loaded."""
     calibrated: _builtins.bool
     """Whether it gives probabilities, prunes by recall and adapts."""
+    pairs_scored: _builtins.int
+    """For `cdlm`: the pairs that it has run through its model since the server started."""
     def __init__(
         self,
         *,
@@ -359,10 +402,11 @@ class RankerInfo(_message.Message):
         model: _builtins.str = ...,
         revision: _builtins.str = ...,
         calibrated: _builtins.bool = ...,
+        pairs_scored: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibrated", b"calibrated", "model", b"model", "name", b"name", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibrated", b"calibrated", "model", b"model", "name", b"name", "pairs_scored", b"pairs_scored", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,13 +1,10 @@
-"""Gathers token sequences from concurrent calls into batches of equal length, which need no padding."""
+"""Gathers token sequences from concurrent calls into batches of like length, up to a number of tokens."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ecr_server.abandonment import stop_if_abandoned
 from ecr_server.arrays import Floats
@@ -27,7 +24,14 @@ class _Work:
 class Batcher:
     """One thread runs the model. A sequence that several callers want is run once, and one that none wants, never."""
 
-    def __init__(self, infer: Callable[[NDArray[np.int64]], Floats], tokens_per_batch: int = 768) -> None:
+    def __init__(
+        self,
+        infer: Callable[[Sequence[Tokens]], Floats],
+        tokens_per_batch: int = 768,
+        length_class: Callable[[int], int] = lambda length: length,
+    ) -> None:
+        """Sequences share a batch if `length_class` rounds their lengths up to the same one."""
+        self._length_class = length_class
         self._infer = infer
         self._tokens_per_batch = tokens_per_batch
         self._work: dict[Tokens, _Work] = {}
@@ -58,7 +62,7 @@ class Batcher:
             with self._changed:
                 batch = self._changed.wait_for(self._next_batch)
             try:
-                outputs = self._infer(np.array(list(batch), dtype=np.int64))
+                outputs = self._infer(list(batch))
             except Exception as error:
                 for work in batch.values():
                     work.result.set_exception(error)
@@ -71,6 +75,6 @@ class Batcher:
         if not waiting:
             return {}
         waiting.sort(key=lambda item: item[1].due)
-        length = len(waiting[0][0])
-        alike = [item for item in waiting if len(item[0]) == length]
+        length = self._length_class(len(waiting[0][0]))
+        alike = [item for item in waiting if self._length_class(len(item[0])) == length]
         return dict(alike[: max(1, self._tokens_per_batch // length)])

@@ -4,13 +4,12 @@ import json
 from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ecr_server.arrays import Floats
 from ecr_server.inference.batcher import Batcher
 from ecr_server.inference.exported import GRAPH_FILE, MANIFEST_FILE, TOKENIZER_FILE, EncoderSpec, Manifest, exported
+from ecr_server.inference.runtime import Session
 from ecr_server.settings import Settings
 
 
@@ -21,16 +20,9 @@ class Encoder:
         self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.threads
-        options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # frees the cores between batches
-        self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
-        self._batcher = Batcher(self._infer)
+        session = Session(folder / GRAPH_FILE, settings)
+        self._batcher = Batcher(lambda sequences: session({"tokens": np.array(sequences, np.int64)}))
 
     def encode(self, sequences: Sequence[Sequence[int]]) -> list[Floats]:
+        """A batch has sequences of one length, so it needs no padding and no mask."""
         return self._batcher.run([tuple(tokens) for tokens in sequences])
-
-    def _infer(self, tokens: NDArray[np.int64]) -> Floats:
-        hidden: Floats = self._session.run(None, {"tokens": tokens})[0]
-        return hidden

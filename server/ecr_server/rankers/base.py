@@ -26,6 +26,10 @@ class Options:
     language: str = "en"
     seed: int = 0
     cache_epoch: int = 0
+    exhaustive: bool = False
+    first_stage: str = "bert"
+    shortlist: int = 8
+    both_orders: bool = False
 
     @classmethod
     def of(cls, settings: RankerSettings) -> "Options":
@@ -37,8 +41,20 @@ class Options:
             raise InvalidRequestError(f"unknown pooling {settings.pooling}; choose from {', '.join(Pooling.keys())}")
         if not (language.isascii() and language.isalpha() and len(language) in (2, 3)):
             raise InvalidRequestError(f"the language must be a code such as en or de, not {language[:20]!r}")
+        cdlm = settings.cdlm
+        if cdlm.shortlist < 0:
+            raise InvalidRequestError(f"the shortlist must be 1 or more, not {cdlm.shortlist}")
         return cls(
-            weight, settings.pooling == POOLING_MEAN, settings.idf, language, settings.seed, settings.cache_epoch
+            trigger_weight=weight,
+            mean_pooling=settings.pooling == POOLING_MEAN,
+            idf=settings.idf,
+            language=language,
+            seed=settings.seed,
+            cache_epoch=settings.cache_epoch,
+            exhaustive=cdlm.exhaustive,
+            first_stage=cdlm.first_stage or cls.first_stage,
+            shortlist=cdlm.shortlist or cls.shortlist,
+            both_orders=cdlm.both_orders,
         )
 
 
@@ -84,6 +100,7 @@ class Ranker(ABC):
     """Scores whole clusters. It may read the whole pool, also the mentions that are in no cluster yet."""
 
     revision = ""
+    pairs_scored = 0
 
     def encode(self, pools: Sequence[Pool], options: Options) -> None:  # noqa: B027  (optional)
         """Puts the embeddings of the pools' text into the cache, in bulk."""

@@ -52,6 +52,7 @@ class Rankers:
             "random": _Kind(_random),
             "lemma": _Kind(_lemma, "simplemma"),
             "bert": _Kind(_bert, settings.bert_encoder),
+            "cdlm": _Kind(self._cdlm, settings.cdlm_model.name if settings.cdlm_model else ""),
             "learned": _Kind(_learned, (settings.learned_model or Path("shipped")).name, calibrated=True),
         }
         self._loaded: dict[str, Ranker] = {}
@@ -74,12 +75,15 @@ class Rankers:
         return self._loaded[name]
 
     def describe(self) -> list[RankerInfo]:
-        return [
-            RankerInfo(
-                name=name,
-                model=kind.model,
-                calibrated=kind.calibrated,
-                revision=self._loaded.get(name, Ranker).revision,
-            )
-            for name, kind in self._kinds.items()
+        described = [
+            RankerInfo(name=name, model=kind.model, calibrated=kind.calibrated) for name, kind in self._kinds.items()
         ]
+        for info in described:
+            if ranker := self._loaded.get(info.name):
+                info.revision, info.pairs_scored = ranker.revision, ranker.pairs_scored
+        return described
+
+    def _cdlm(self, settings: Settings, cache: Cache) -> Ranker:
+        from ecr_server.rankers.cdlm.ranker import CdlmRanker
+
+        return CdlmRanker(settings, cache, self.get)

@@ -30,7 +30,7 @@ def model_card(corpora: Sequence[tuple[str, Corpus]], recipe: Recipe, stack: Sta
         "",
         f"Revision `{revision_of(folder)}`, {size:.1f} MB, made by `ecr-server train` with {software}.",
         f"It holds a low-rank adapter for `{recipe.tuning.encoder}` and two small networks,",
-        f"and also reads `{recipe.frozen_encoder}` unchanged.",
+        f"and also reads `{recipe.context_encoder}` (layer {recipe.context_layer}) and `{recipe.text_encoder}`.",
         "",
         "## Training data",
         "",

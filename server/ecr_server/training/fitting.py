@@ -12,7 +12,7 @@ from torch.nn import functional
 from ecr_server.arrays import Floats, Ints
 from ecr_server.rankers.learned.network import Network
 
-_MEMBERS = 4
+_MEMBERS = 6
 _HIDDEN = (64, 32)
 _LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.5

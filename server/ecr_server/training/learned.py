@@ -10,16 +10,16 @@ from safetensors.numpy import load_file, save
 from threadpoolctl import threadpool_limits
 
 from ecr_server.cache import open_cache
-from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.encoder import Encoder
 from ecr_server.inference.exported import EncoderSpec
 from ecr_server.rankers.base import Options
 from ecr_server.rankers.learned.model import ADAPTER_FILE, Model
-from ecr_server.rankers.learned.vectors import Vectorizer
+from ecr_server.rankers.learned.vectors import Vectorizer, frozen_encoders
 from ecr_server.settings import Settings
 from ecr_server.training.card import CARD_FILE, model_card
 from ecr_server.training.corpora import read_for_training
 from ecr_server.training.folds import tune_folds, two_folds
+from ecr_server.training.output import require_new_folder
 from ecr_server.training.recipe import Recipe
 from ecr_server.training.scenes import Scene, scenes_of
 from ecr_server.training.stacking import fit_stack
@@ -35,12 +35,11 @@ def train(
     report: Callable[[str], None] = lambda _: None,
 ) -> None:
     """`work` keeps the tuned adapters and their vectors, so that a repeated or interrupted run reuses them."""
-    if out.exists() and any(out.iterdir()):
-        raise InvalidRequestError(f"{out} is not empty; choose a new folder")
+    require_new_folder(out)
     corpora = list(read_for_training(paths, recipe.splits))
     folds = two_folds(corpora)
     options = Options(language=recipe.language)
-    frozen = Encoder(EncoderSpec(recipe.frozen_encoder), settings)
+    frozen = frozen_encoders(recipe.encoders, settings)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="ecr-train-") as scratch, threadpool_limits(1, "blas"):
         work = work or Path(scratch)
@@ -56,11 +55,11 @@ def train(
         for fold, file in zip(folds, reversed(files), strict=True):
             tuned = Encoder(EncoderSpec(recipe.tuning.encoder, adapter=str(file)), own_settings)
             for topics in filter(None, fold):
-                scenes += scenes_of(topics, Vectorizer(tuned, frozen, cache), options, generator)
+                scenes += scenes_of(topics, Vectorizer(tuned, *frozen, cache), options, generator)
 
         report(f"fitting and calibrating on {len(scenes):,} targets")
         stack = fit_stack(scenes, recipe.without, recipe.tuning.seed)
     (out / ADAPTER_FILE).write_bytes(save({name: part.astype(np.float16) for name, part in adapter.items()}))
-    Model(recipe.tuning.encoder, recipe.frozen_encoder, *stack[:4]).save(out)
+    Model(recipe.encoders, *stack[:4]).save(out)
     named = [(path.resolve().name, corpus) for path, corpus in zip(paths, corpora, strict=True)]
     (out / CARD_FILE).write_text(model_card(named, recipe, stack, out), encoding="utf-8")

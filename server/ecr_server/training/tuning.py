@@ -48,6 +48,14 @@ class _LowRank(nn.Module):
         return self.frozen(inputs) + change
 
 
+def has_fast_bfloat16(device: str) -> bool:
+    return (
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if device == "cuda"
+        else torch.cpu._is_avx512_bf16_supported()
+    )
+
+
 def tune(topics: Sequence[Examples], recipe: Tuning, threads: int) -> Adapter:
     torch.set_num_threads(threads)
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -56,7 +64,7 @@ def tune(topics: Sequence[Examples], recipe: Tuning, threads: int) -> Adapter:
     tokenizer.backend_tokenizer.no_truncation()
     tokenizer.backend_tokenizer.no_padding()
     steps = _steps(topics, tokenizer.backend_tokenizer, recipe)
-    dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    dtype = torch.bfloat16 if has_fast_bfloat16("cpu") else torch.float32
     model = transformers.AutoModel.from_pretrained(recipe.encoder, dtype=dtype).eval().requires_grad_(False)
     torch.manual_seed(recipe.seed)
     adapted = {

@@ -16,7 +16,7 @@ _SLOPE_VARIANCE = 0.1
 _SUMMARY_VARIANCE = 0.013
 _KIND_VARIANCE = 0.4
 _DRIFT = 5e-4  # of the prior variance, added for each answer: a corpus changes as it goes
-_OPTIMISM = 0.4  # without it, what looks unlikely is never asked about, and so never found to be likely
+_OPTIMISM = 0.5  # as in the mean of exp(logit); without it, what looks unlikely is never asked about, so never learned
 
 
 def chances_of(logits: Doubles) -> Doubles:

@@ -11,6 +11,7 @@ from ecr_server.rankers.pooling import Members
 
 _AVERAGED = (
     "trigger vector",
+    "context vector, centred",
     "trigger lemmas",
     "words vector, centred",
     "surroundings vector, centred",

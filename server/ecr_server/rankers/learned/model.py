@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from ecr_server.arrays import Doubles, Floats
 from ecr_server.errors import NotReadyError
+from ecr_server.rankers.learned.encoders import Encoders
 from ecr_server.rankers.learned.network import Network
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -23,8 +24,7 @@ _NETWORKS_FILE = "networks.safetensors"
 
 @dataclass(frozen=True)
 class Model:
-    tuned_encoder: str  # the adapter's base
-    frozen_encoder: str
+    encoders: Encoders
     pairs: Network
     clusters: Network
     summary: Floats  # [cluster feature + 1, component]: an affine map to the features that adaptation reweighs
@@ -42,8 +42,7 @@ class Model:
         (folder / _NETWORKS_FILE).write_bytes(save(tensors))
         description = {
             "format": _FORMAT,
-            "tuned_encoder": self.tuned_encoder,
-            "frozen_encoder": self.frozen_encoder,
+            "encoders": asdict(self.encoders),
             **{name: {"layers": len(own.layers), "inputs": list(own.inputs)} for name, own in networks.items()},
         }
         (folder / _DESCRIPTION_FILE).write_text(json.dumps(description, indent=1) + "\n")
@@ -61,9 +60,9 @@ class Model:
                 raise ValueError(f"format {description['format']} is from another release")
             tensors = load_file(folder / _NETWORKS_FILE)
             (folder / ADAPTER_FILE).stat()
-            encoders = description["tuned_encoder"], description["frozen_encoder"]
+            encoders = Encoders(**description["encoders"])
             miss_rates = tensors["miss_rates"].astype(np.float64)
-            return cls(*encoders, network("pairs"), network("clusters"), tensors["summary"], miss_rates)
+            return cls(encoders, network("pairs"), network("clusters"), tensors["summary"], miss_rates)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise NotReadyError(f"{folder} holds no model from `ecr-server train`: {error}") from None
 

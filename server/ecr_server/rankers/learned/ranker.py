@@ -19,7 +19,7 @@ from ecr_server.rankers.learned.model import ADAPTER_FILE, SHIPPED, Model, revis
 from ecr_server.rankers.learned.network import as_rows, sigmoid
 from ecr_server.rankers.learned.pair_features import SHORTLIST, PairFeatures
 from ecr_server.rankers.learned.profile import Profile
-from ecr_server.rankers.learned.vectors import Table, Vectorizer
+from ecr_server.rankers.learned.vectors import Table, Vectorizer, frozen_encoders
 from ecr_server.settings import Settings
 
 _SAMPLED_PER_TARGET = 3
@@ -31,8 +31,8 @@ class LearnedRanker(Ranker):
         self._model = model = Model.load(folder)
         self.revision = revision_of(folder)
         self._envelopes = Envelopes(model, self.revision)
-        tuned = Encoder(EncoderSpec(model.tuned_encoder, adapter=str(folder / ADAPTER_FILE)), settings)
-        self._vectorizer = Vectorizer(tuned, Encoder(EncoderSpec(model.frozen_encoder), settings), cache)
+        tuned = Encoder(EncoderSpec(model.encoders.tuned, adapter=str(folder / ADAPTER_FILE)), settings)
+        self._vectorizer = Vectorizer(tuned, *frozen_encoders(model.encoders, settings), cache)
 
     def encode(self, pools: Sequence[Pool], options: Options) -> None:
         if any(map(len, pools)):

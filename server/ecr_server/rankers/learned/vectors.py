@@ -1,4 +1,4 @@
-"""Vectors of mentions, sentences and documents, from the tuned encoder and a small frozen one."""
+"""Vectors of mentions, sentences and documents, from the tuned encoder and two frozen ones."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 from ecr_server.arrays import Floats, Ints, digest
 from ecr_server.cache import Cache
 from ecr_server.inference.encoder import Encoder
+from ecr_server.inference.exported import EncoderSpec
 from ecr_server.passages import Passage
 from ecr_server.pools import Pool
 from ecr_server.rankers.base import Options
+from ecr_server.rankers.learned.encoders import Encoders
 from ecr_server.rankers.learned.windows import Window, windows_of
+from ecr_server.settings import Settings
 
 Item = TypeVar("Item", bound=Hashable)
 Directions = NDArray[np.int8]  # only a vector's direction counts, and a byte for each value keeps that well
@@ -44,10 +47,16 @@ def distinct(items: Sequence[Item]) -> tuple[list[Item], Ints]:
     return list(numbers), places
 
 
+def frozen_encoders(encoders: Encoders, settings: Settings) -> tuple[Encoder, Encoder]:
+    context = EncoderSpec(encoders.context, encoders.context_layer)
+    return Encoder(context, settings), Encoder(EncoderSpec(encoders.texts), settings)
+
+
 class Vectorizer:
-    def __init__(self, tuned: Encoder, frozen: Encoder, cache: Cache) -> None:
+    def __init__(self, tuned: Encoder, context: Encoder, texts: Encoder, cache: Cache) -> None:
         self._tuned = tuned
-        self._frozen = frozen
+        self._context = context
+        self._texts = texts
         self._cache = cache
 
     def tables(self, pools: Sequence[Pool], options: Options) -> list[dict[str, Table]]:
@@ -59,9 +68,10 @@ class Vectorizer:
             name: Table(rows, in_context.row_of)
             for name, rows in zip(("trigger", "surroundings"), np.hsplit(in_context.rows, 2), strict=True)
         }
+        tables["context"] = self._table(self._context, passages, _tamed_trigger, options)
         texts = {"words": [p.trigger for p in passages], "sentence": [p.sentence for p in passages], "lead": leads}
         for name, own in texts.items():
-            tables[name] = self._table(self._frozen, [Passage("", text, 0, 0) for text in own], _whole, options)
+            tables[name] = self._table(self._texts, [Passage("", text, 0, 0) for text in own], _whole, options)
         ends = np.cumsum([len(pool) for pool in pools])
         return [
             {name: _part(table, slice(end - len(pool), end)) for name, table in tables.items()}
@@ -103,6 +113,13 @@ def _trigger_and_surroundings(hidden: Floats, window: Window) -> Floats:
     distance = np.maximum(window.first - places, places - window.after + 1)
     nearness = np.where(distance > 0, np.exp(-distance / _SURROUNDINGS_DECAY), 1e-6).astype(np.float32)
     return np.stack([hidden[window.first : window.after].mean(axis=0), nearness @ hidden])
+
+
+def _tamed_trigger(hidden: Floats, window: Window) -> Floats:
+    """An untuned encoder has a few huge dimensions, which would decide every cosine."""
+    mean: Floats = hidden[window.first : window.after].mean(axis=0)
+    bound = 5 * np.median(np.abs(mean))
+    return mean.clip(-bound, bound)
 
 
 def _whole(hidden: Floats, window: Window) -> Floats:

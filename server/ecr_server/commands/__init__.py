@@ -1,0 +1,1 @@
+"""The subcommands of `ecr-server`. They import the heavy parts only when they run."""

@@ -1,0 +1,1 @@
+"""The ranker `cdlm`, a cross-encoder. docs/cdlm.md describes it."""

@@ -1,0 +1,1 @@
+"""Making model folders for the ranker `cdlm`, from published checkpoints or by training."""

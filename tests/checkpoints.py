@@ -1,0 +1,54 @@
+"""Seeded Longformers in the two published layouts, and their scores as each family's own code defines them."""
+
+import torch
+import transformers
+from torch import nn
+
+BASE = "distilbert/distilroberta-base"
+
+
+def save_checkpoint(folder, family, kind="longformer", window=512):
+    """Returns the tokenizer, and a function from token ids to the score."""
+    torch.manual_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(BASE)
+    if family == "aviclu":
+        tokenizer.add_tokens(["<doc-s>", "</doc-s>"], special_tokens=True)
+        tokenizer.save_pretrained(folder / "base-tokenizer")
+        tokenizer.add_tokens(["<m>", "</m>", "<g>"], special_tokens=True)
+    else:
+        tokenizer.add_tokens(["<m>", "</m>", "<doc-s>", "</doc-s>", "<g>"], special_tokens=True)
+        tokenizer.save_pretrained(folder / "bert")
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3, "num_attention_heads": 4}
+    sizes |= {"vocab_size": len(tokenizer), "initializer_range": 0.25, "type_vocab_size": 1}
+    if kind == "longformer":
+        config = transformers.LongformerConfig(**sizes, max_position_embeddings=4098, attention_window=window)
+    else:
+        config = transformers.RobertaConfig(**sizes, max_position_embeddings=514)
+    encoder = transformers.AutoModel.from_config(config).eval()
+    for name, weights in encoder.named_parameters():
+        if name.endswith("bias"):
+            nn.init.normal_(weights, std=0.2)
+    encoder.config.save_pretrained(folder / "bert")
+    torch.save(encoder.state_dict(), folder / "bert" / "pytorch_model.bin")
+    activation = nn.ReLU if family == "aviclu" else nn.Tanh
+    head = nn.Sequential(nn.Linear(128, 32), activation(), nn.Linear(32, 128), activation(), nn.Linear(128, 1))
+    head[4].weight.data *= 6  # spreads the scores, so that a wrong graph cannot pass
+    torch.save(head.state_dict(), folder / ("linear" if family == "aviclu" else "linear.chkpt"))
+    opens, closes = tokenizer.convert_tokens_to_ids(["<m>", "</m>"])
+
+    @torch.no_grad()
+    def score(tokens):
+        ids = torch.tensor([tokens])
+        a, b, c, d = [place for place, token in enumerate(tokens) if token in (opens, closes)]
+        if family == "aviclu":
+            chosen = torch.zeros_like(ids)
+            chosen[0, [0, *range(a, b + 1), *range(c, d + 1)]] = 1
+            hidden = encoder(ids, global_attention_mask=chosen).last_hidden_state[0]
+            first = hidden[0]
+        else:
+            output = encoder(ids, position_ids=torch.arange(len(tokens))[None])
+            hidden, first = output.last_hidden_state[0], output.pooler_output[0]
+        one, other = hidden[a + 1 : b].sum(0), hidden[c + 1 : d].sum(0)
+        return head(torch.cat([first, one, other, one * other])).sigmoid().item()
+
+    return tokenizer, score
