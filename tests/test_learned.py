@@ -88,7 +88,10 @@ def test_answers_move_the_probabilities_and_skips_do_not(client, pool):
             adaptation.learn(ranking, **answer)
         return {candidate.cluster_id: candidate.score for candidate in ranking}
 
-    before = {candidate.cluster_id: candidate.score for candidate in client.rank(pool, "c.0", CLUSTERS)}
+    before = {
+        candidate.cluster_id: candidate.score
+        for candidate in client.rank(pool, "c.0", CLUSTERS, adaptation=Adaptation())
+    }
     assert after() == pytest.approx(before, abs=1e-5)
     assert after(rejected=["quake"])["quake"] < before["quake"] / 2
     surprised = after(rejected=["quake"], accepted="deaths")

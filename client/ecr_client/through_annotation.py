@@ -7,7 +7,7 @@ import numpy as np
 
 from ecr.v1.annotation_pb2 import Seat
 from ecr.v1.project_pb2 import ProjectSettings
-from ecr.v1.ranking_pb2 import Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import Adaptation, Pruning, RankerSettings
 from ecr_client.client import Client
 from ecr_client.projects import add_corpus
 from ecr_eval.corpus import Corpus
@@ -21,7 +21,7 @@ def annotate_through_annotation(
     annotator: Annotator,
     ranker: RankerSettings,
     prunings: Sequence[Pruning],
-    adapt: bool,
+    start: Adaptation | None,
     progress: Progress,
 ) -> Outcome:
     numbers = corpus.mention_numbers()
@@ -29,7 +29,7 @@ def annotate_through_annotation(
     reported = 0
     for state, pruning in enumerate(prunings):
         seat = Seat(project=f"simulation-{os.urandom(8).hex()}", annotator="gold labels")
-        settings = ProjectSettings(ranker=ranker, pruning=pruning, document_order=True, no_adaptation=not adapt)
+        settings = ProjectSettings(ranker=ranker, pruning=pruning, document_order=True, no_adaptation=start is None)
         client.create_project(seat.project, settings)
         try:
             add_corpus(client, seat.project, corpus)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ecr.v1.ranking_pb2 import Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import Adaptation, Pruning, RankerSettings
 from ecr_eval.corpus import Corpus, CorpusError
 from ecr_eval.simulation.annotator import ModelAnnotator
 from ecr_eval.simulation.through_ranking import Progress, RankingBackend, annotate_through_ranking
@@ -32,7 +32,9 @@ def estimate(
     levels = sorted(set(recalls))
     prunings = [Pruning(recall=recall) for recall in levels for _ in range(_DRAWS)]
     ranker = RankerSettings(name="learned", language=language)
-    outcome = annotate_through_ranking(backend, corpus, ModelAnnotator(_DRAWS), ranker, prunings, True, progress)
+    # Learning from its own guesses would only make the ranker drift.
+    start = Adaptation(recall_only=True)
+    outcome = annotate_through_ranking(backend, corpus, ModelAnnotator(_DRAWS), ranker, prunings, start, progress)
     questions, links = (counts.reshape(-1, _DRAWS).mean(axis=1).tolist() for counts in outcome[1:])
     return [
         Estimate(recall, round(asked), round(found), asked * seconds / 3600)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ecr.documents import InputError
-from ecr.v1.ranking_pb2 import Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import Adaptation, Pruning, RankerSettings
 from ecr_eval.corpus import Corpus, CorpusError, corpus_stats
 from ecr_eval.metrics import coreference_scores
 from ecr_eval.simulation.annotator import Annotator, GoldAnnotator, Outcome
@@ -14,7 +14,9 @@ from ecr_eval.simulation.report import Curve, Point, Report
 from ecr_eval.simulation.through_ranking import Progress, RankingBackend, annotate_through_ranking
 
 Backend = TypeVar("Backend", bound=RankingBackend)
-Through = Callable[[Backend, Corpus, Annotator, RankerSettings, Sequence[Pruning], bool, Progress], Outcome]
+Through = Callable[
+    [Backend, Corpus, Annotator, RankerSettings, Sequence[Pruning], Adaptation | None, Progress], Outcome
+]
 
 _RULES = {"top_k": "k", "min_score": "threshold", "recall": "target_recall"}
 
@@ -37,7 +39,7 @@ def simulate(
 
     def curve(ordered: Corpus, ranker: RankerSettings, prunings: Sequence[Pruning], adapt: bool) -> Curve:
         annotator = GoldAnnotator(ordered, plan.error_rate, plan.seed)
-        outcome = through(backend, ordered, annotator, ranker, prunings, adapt, progress)
+        outcome = through(backend, ordered, annotator, ranker, prunings, Adaptation() if adapt else None, progress)
         points = []
         for pruning, clusters, comparisons, found in zip(prunings, *outcome, strict=True):
             [(rule, setting)] = pruning.ListFields()

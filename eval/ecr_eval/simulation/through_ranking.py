@@ -44,13 +44,14 @@ def annotate_through_ranking(
     annotator: Annotator,
     ranker: RankerSettings,
     prunings: Sequence[Pruning],
-    adapt: bool,
+    start: Adaptation | None,
     progress: Progress,
 ) -> Outcome:
+    """`start` is what each state's adaptation begins as. With None, the ranker does not adapt."""
     numbers = corpus.mention_numbers()
     topics = [_Topic(topic, numbers, len(prunings)) for topic in corpus.topics().values() if topic.mention_count]
     outcome = Outcome.empty(len(prunings), len(numbers))
-    adaptations = [Adaptation()] * len(prunings) if adapt else []
+    adaptations, adapt = [start] * len(prunings) if start else [], start is not None
     for group in _groups(topics, adapt):
         progress(f"{ranker.name}: encoding", 0)
         backend.prepare([topic.pool for topic in group], ranker=ranker)
@@ -59,7 +60,9 @@ def annotate_through_ranking(
             for (topic, target), result in zip(wave, backend.rank_batch(asked, prunings, ranker=ranker), strict=True):
                 noes, accepted = _answer(topic, target, result, annotator, outcome)
                 if adapt:
-                    adaptations = list(map(_with_answers, result.beliefs, noes.tolist(), accepted.tolist()))
+                    adaptations = list(
+                        map(_with_answers, adaptations, result.beliefs, noes.tolist(), accepted.tolist())
+                    )
             progress(f"{ranker.name}: ranking", len(wave))
     for topic in topics:
         outcome.clusters[:, topic.in_corpus] = topic.in_corpus[topic.clusters]
@@ -105,6 +108,6 @@ def _answer(
     return noes, accepted
 
 
-def _with_answers(belief: Belief, noes: int, accepted: bool) -> Adaptation:
+def _with_answers(last: Adaptation, belief: Belief, noes: int, accepted: bool) -> Adaptation:
     feedback = Feedback(evidence=belief.evidence, rejected=range(noes), accepted=noes if accepted else None)
-    return Adaptation(state=belief.state, feedback=[feedback])
+    return Adaptation(state=belief.state, feedback=[feedback], recall_only=last.recall_only)

@@ -249,8 +249,11 @@ class Adaptation(_message.Message):
 
     STATE_FIELD_NUMBER: _builtins.int
     FEEDBACK_FIELD_NUMBER: _builtins.int
+    RECALL_ONLY_FIELD_NUMBER: _builtins.int
     state: _builtins.bytes
     """From the latest Belief. Empty at the start."""
+    recall_only: _builtins.bool
+    """Adapt only the pruning by recall, and leave the probabilities alone. For answers that are not a person's."""
     @_builtins.property
     def feedback(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feedback]:
         """The answers since that state was given out."""
@@ -260,10 +263,11 @@ class Adaptation(_message.Message):
         *,
         state: _builtins.bytes = ...,
         feedback: _abc.Iterable[Global___Feedback] | None = ...,
+        recall_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback", "recall_only", b"recall_only", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

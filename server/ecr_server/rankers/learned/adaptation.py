@@ -56,12 +56,14 @@ class Experience(NamedTuple):
         doubt = np.minimum(np.einsum("ij,ij->i", spread @ self.covariance, spread), 2)
         return chances_of(corrected + _OPTIMISM * (doubt[:-1] - doubt[-1]))
 
-    def after(self, evidence: Evidence, rejected: Ints, accepted: int | None) -> "Experience":
+    def after(
+        self, evidence: Evidence, rejected: Ints, accepted: int | None, recall_only: bool = False
+    ) -> "Experience":
         """One Kalman step. Candidates that were not asked about and "a new event" count as one outcome together."""
         ledger = self.ledger.after(evidence.chances.astype(np.float64), rejected, accepted is not None)
         seen = self._replace(kinds=self.kinds.seeing(evidence.sample), ledger=ledger)
         asked = rejected if accepted is None else np.append(rejected, accepted)
-        if not len(asked):
+        if recall_only or not len(asked):
             return seen
         features = evidence.features.astype(np.float64)
         chances = chances_of(evidence.logits + features @ self.weights)

@@ -39,7 +39,8 @@ class Envelopes:
                 places = [*feedback.rejected, *([] if accepted is None else [accepted])]
                 if len(set(places)) < len(places) or not all(0 <= place < len(evidence.logits) for place in places):
                     raise InvalidRequestError("feedback must name different places in its ranking's candidates")
-                experience = experience.after(evidence, np.array(feedback.rejected, np.intp), accepted)
+                rejected = np.array(feedback.rejected, np.intp)
+                experience = experience.after(evidence, rejected, accepted, adaptation.recall_only)
         except (ValueError, IndexError):
             raise InvalidRequestError("the adaptation is malformed") from None
         return experience

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ecr.v1.ranking_pb2 import Adaptation
 from ecr_server.abandonment import stop_if_abandoned
-from ecr_server.arrays import Floats, Ints
+from ecr_server.arrays import Doubles, Floats, Ints
 from ecr_server.cache import Cache
 from ecr_server.inference.encoder import Encoder
 from ecr_server.inference.exported import EncoderSpec
 from ecr_server.pools import Pool
 from ecr_server.rankers.base import Belief, Options, Pairs, Query, Ranker, Scored
-from ecr_server.rankers.learned.adaptation import Evidence, correction_features
+from ecr_server.rankers.learned.adaptation import Evidence, chances_of, correction_features
 from ecr_server.rankers.learned.cluster_features import ScoredPairs, candidates_of
 from ecr_server.rankers.learned.envelopes import Envelopes
 from ecr_server.rankers.learned.kinds import sketches
@@ -74,37 +76,53 @@ class LearnedRanker(Ranker):
         pairs = self._scored_pairs(features, query.target, query.known())
         candidates = candidates_of(pairs, query.target, query.clusters)
         logits = self._model.clusters(candidates.features)
-        general = correction_features(self._model, logits, candidates.features)
-        sampled = np.linspace(0, len(pairs.mentions) - 1, _SAMPLED_PER_TARGET + 2)[1:-1].astype(np.intp)
-        sampled = pairs.mentions[(sampled + query.target) % len(pairs.mentions)]
-        sketched = np.concatenate([[query.target], sampled, candidates.mentions])
-        sample, known = np.split(
-            sketches(features.profile.vectors["trigger"].unit_vectors(sketched)), [1 + len(sampled)]
-        )
-
         states = len(query.clusters)
+        bounds = candidates.state.searchsorted(np.arange(states + 1))
         scores = np.full((states, len(candidates.mentions)), -np.inf, np.float32)
         beliefs = []
-        bounds = candidates.state.searchsorted(np.arange(states + 1))
+        if query.adaptations:
+            general = correction_features(self._model, logits, candidates.features)
+            sample, known = _sketches(features, query.target, pairs.mentions, candidates.mentions)
         for state in range(states):
             own = slice(*bounds[state : state + 2])
             columns = candidates.column[own]
-            adaptation = query.adaptations[state] if query.adaptations else None
-            experience = self._envelopes.experience(adaptation) if adaptation else self._envelopes.no_experience
-            members = candidates.labels[state, columns, None] == candidates.labels[state]
-            rows = np.hstack([general[own], experience.kinds.features(sample[0], known, members)])
-            exact = experience.chances(logits[own], rows)
-            scores[state, columns] = chances = exact.astype(np.float32)
-            belief = Belief(1 - float(exact.sum()), experience.ledger)
-            if adaptation:
-                order = np.argsort(-chances, kind="stable")  # as the candidates will be ordered
-                unseen = sample[:0] if experience.kinds.settled else sample
-                evidence = self._envelopes.write_evidence(
-                    Evidence(logits[own][order], chances[order], rows[order], unseen)
+            if query.adaptations:
+                members = candidates.labels[state, columns, None] == candidates.labels[state]
+                chances, belief = self._adapted(
+                    query.adaptations[state], logits[own], general[own], sample, known, members
                 )
-                belief = belief._replace(state=self._envelopes.write_state(experience), evidence=evidence)
+            else:
+                chances = chances_of(logits[own].astype(np.float64))
+                belief = Belief(1 - float(chances.sum()), self._envelopes.no_experience.ledger)
+            scores[state, columns] = chances
             beliefs.append(belief)
         return Scored(candidates.mentions, scores, beliefs)
+
+    def _adapted(
+        self,
+        adaptation: Adaptation,
+        logits: Floats,
+        general: Floats,
+        sample: Floats,
+        known: Floats,
+        members: NDArray[np.bool_],
+    ) -> tuple[Doubles, Belief]:
+        experience = self._envelopes.experience(adaptation)
+        rows = np.hstack([general, experience.kinds.features(sample[0], known, members)])
+        exact = chances_of(logits.astype(np.float64)) if adaptation.recall_only else experience.chances(logits, rows)
+        chances = exact.astype(np.float32)
+        order = np.argsort(-chances, kind="stable")  # as the candidates will be ordered
+        unseen = sample[:0] if experience.kinds.settled else sample
+        evidence = self._envelopes.write_evidence(Evidence(logits[order], chances[order], rows[order], unseen))
+        state = self._envelopes.write_state(experience)
+        return exact, Belief(1 - float(exact.sum()), experience.ledger, state, evidence)
+
+
+def _sketches(features: PairFeatures, target: int, neighbourhood: Ints, known: Ints) -> list[Floats]:
+    """Those of the target and a few mentions spread over its neighbourhood, and those of the known mentions."""
+    spread = np.linspace(0, len(neighbourhood) - 1, _SAMPLED_PER_TARGET + 2)[1:-1].astype(np.intp)
+    mentions = np.concatenate([[target], neighbourhood[(spread + target) % len(neighbourhood)], known])
+    return np.split(sketches(features.profile.vectors["trigger"].unit_vectors(mentions)), [1 + len(spread)])
 
 
 def _key(options: Options) -> tuple[str, str, int]:
