@@ -83,6 +83,12 @@ def test_a_batch_equals_single_calls(client, pool, ranker, states):
         assert [ids[m] for m in mentions[n * width : (n + 1) * width] if m >= 0] == [c.best_mention_id for c in single]
 
 
+def test_of_equal_scores_the_larger_cluster_comes_first(client):
+    pool = Pool([document("a", "[Rain] [fell] [hard]."), document("b", "Markets [rose].")])
+    ranking = client.rank(pool, "b.0", {"small": ["a.0"], "large": ["a.1", "a.2"]}, ranker="lemma")
+    assert [(candidate.cluster_id, candidate.score) for candidate in ranking] == [("large", 0), ("small", 0)]
+
+
 def test_pruning_by_k_and_by_score(client, pool):
     def kept(**pruning):
         return [c.cluster_id for c in client.rank(pool, "c.0", CLUSTERS, ranker="lemma", **pruning)]

@@ -22,7 +22,7 @@ def rank(ranker: Ranker, queries: Sequence[Query], pruner: Pruner, options: Opti
 
 
 def _shortlist(query: Query, scored: Scored, pruner: Pruner, options: Options) -> Ranked:
-    order = np.argsort(-scored.scores, axis=1, kind="stable")
+    order = scored.order()
     scores = scored.scores[np.arange(len(order))[:, None], order]
     # The draw follows from the target's text and place, so it is the same in any call, state or replica.
     content = int(query.pool.passage_keys(options.language)[query.target])

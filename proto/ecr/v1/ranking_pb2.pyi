@@ -691,7 +691,7 @@ class RankResponse(_message.Message):
     """The pool's content hash."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
-        """Best first. Equal scores keep the order of the pool."""
+        """Best first."""
 
     @_builtins.property
     def belief(self) -> Global___Belief:

@@ -94,6 +94,13 @@ class Scored(NamedTuple):
     mentions: Ints
     scores: Floats  # [state, column]
     beliefs: Sequence[Belief] = ()  # one for each state, or none
+    sizes: Floats | None = None  # [state, column]: of equal scores, the larger cluster is the better guess
+
+    def order(self) -> Ints:
+        """[state, place]: the columns, best first."""
+        if self.sizes is None:
+            return np.argsort(-self.scores, axis=1, kind="stable")
+        return np.lexsort((-self.sizes, -self.scores))
 
 
 class Ranker(ABC):

@@ -44,10 +44,9 @@ class PooledRanker(Ranker):
         scored = []
         for query, row, scores in zip(queries, rows, self.score_pairs(rows, options), strict=True):
             members = Members(query.clusters, row.others, scores)
-            pooled = members.scores
-            if options.mean_pooling:
-                pooled = members.sums(pooled) / members.sums(np.ones_like(pooled))
-            scored.append(Scored(members.mentions, np.where(members.leaders(), pooled, -np.inf)))
+            sizes = members.sums(np.ones_like(scores))
+            pooled = members.sums(members.scores) / sizes if options.mean_pooling else members.scores
+            scored.append(Scored(members.mentions, np.where(members.leaders(), pooled, -np.inf), sizes=sizes))
         return scored
 
 

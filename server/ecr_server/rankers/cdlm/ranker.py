@@ -50,7 +50,7 @@ class CdlmRanker(PooledRanker):
         if options.exhaustive:
             return super().score_clusters(queries, options)
         cheap = self._first_stage(options).score_clusters(queries, options)
-        listed = [_best_cells(own.scores, options.shortlist) for own in cheap]
+        listed = [(own.order().argsort(axis=1) < options.shortlist) & np.isfinite(own.scores) for own in cheap]
         rows = [
             Pairs(query.pool, query.target, own.mentions[cells.any(axis=0)])
             for query, own, cells in zip(queries, cheap, listed, strict=True)
@@ -59,7 +59,8 @@ class CdlmRanker(PooledRanker):
         for own, cells, chances in zip(cheap, listed, self.score_pairs(rows, options), strict=True):
             rescored = np.zeros(len(own.mentions), np.float32)
             rescored[cells.any(axis=0)] = chances
-            scored.append(Scored(own.mentions, np.where(cells, rescored, own.scores + _BELOW_THE_SHORTLIST)))
+            scores = np.where(cells, rescored, own.scores + _BELOW_THE_SHORTLIST)
+            scored.append(Scored(own.mentions, scores, sizes=own.sizes))
         return scored
 
     def _first_stage(self, options: Options) -> Ranker:
@@ -95,10 +96,3 @@ class CdlmRanker(PooledRanker):
         scores = np.concatenate(rounds).reshape(-1, len(orders)).mean(axis=1, keepdims=True)
         self.pairs_scored += len(scores)
         return np.split(scores, np.cumsum([len(row.others) for row in rows[:-1]], dtype=np.intp))
-
-
-def _best_cells(scores: Floats, count: int) -> np.typing.NDArray[np.bool_]:
-    """[state, column]: whether the cell is among its state's best clusters."""
-    places = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    best: np.typing.NDArray[np.bool_] = (places < count) & np.isfinite(scores)
-    return best
