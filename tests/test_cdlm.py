@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 from hypothesis import given
@@ -25,7 +26,7 @@ from ecr_server.training.cdlm.importing import read_checkpoint
 from ecr_server.training.cdlm.loading import as_longformer, load_encoder
 from ecr_server.training.cdlm.recipe import CdlmRecipe
 from ecr_server.training.cdlm.writing import random_pair, write_model
-from support import document, gpu_is_absent, run
+from support import document, gpu_is_absent, run, wait_until
 
 LENGTHS = [20, 21, 127, 257, 511, 512, 513, 640, 641, 1024, 1025, 2049, 4095, 4096]
 
@@ -44,8 +45,14 @@ def imported(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cdlm(imported):
-    with LocalServer("--cdlm-model", str(imported["aviclu"].model)) as server, Client(server.address) as client:
+def cdlm_server(imported):
+    with LocalServer("--cdlm-model", str(imported["aviclu"].model)) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def cdlm(cdlm_server):
+    with Client(cdlm_server.address) as client:
         yield client
 
 
@@ -129,13 +136,13 @@ def test_simulating_through_annotation_gives_the_figures_of_ranking(cdlm, sample
     assert simulate(cdlm, sample, plan, through=annotate_through_annotation) == simulate(cdlm, sample, plan)
 
 
-def test_cancelled_work_is_dropped(cdlm, pool):
+def test_cancelled_work_is_dropped(cdlm, cdlm_server):
     heavy = Pool([document("h", " ".join(f"[fire] {n} burned long" for n in range(400)))])
-    pairs, before = [(a, b) for a in heavy.mention_ids()[:100] for b in heavy.mention_ids()], pairs_scored(cdlm)
+    pairs = [(a, b) for a in heavy.mention_ids()[:200] for b in heavy.mention_ids()]  # many minutes of work
+    process = psutil.Process(cdlm_server.process.pid)
     with pytest.raises(DeadlineError):
-        cdlm.score_pairs(heavy, pairs, ranker=settings(), timeout=0.5)
-    cdlm.score_pairs(heavy, pairs[-600:], ranker=settings(), timeout=120)  # behind the 40,000 it would take far longer
-    assert pairs_scored(cdlm) == before + 600
+        cdlm.score_pairs(heavy, pairs, ranker=settings(), timeout=1)
+    wait_until(lambda: process.cpu_percent(0.3) < 5)
 
 
 def test_without_a_model_it_says_how_to_get_one(client, pool):

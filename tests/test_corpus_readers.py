@@ -92,6 +92,14 @@ def test_official_gvc_layout(tmp_path):
     assert set(second.clusters.values()) <= set(first.clusters.values())
 
 
+def test_gvc_lists_saved_by_a_spreadsheet_read_the_same_and_a_gap_in_them_is_named(tmp_path):
+    clean = read_corpus(write_files(tmp_path, GVC_FILES))
+    resaved = {name: GVC_FILES[name].replace("77", "77.0").replace(",", ";") for name in GVC_FILES if ".csv" in name}
+    assert read_corpus(write_files(tmp_path, resaved)) == clean
+    with pytest.raises(CorpusError, match="incident 77 is in none of"):
+        read_corpus(write_files(tmp_path, {"dev.csv": ""}))
+
+
 def test_the_official_gvc_excerpt_reads():
     [entry] = read_corpus(shared("gvc/original_layout_excerpt.conll"))
     assert entry.document.text.startswith("2017-01-14\nReno Man Arrested")
@@ -130,6 +138,7 @@ def line(**changes):
         (line() + line()[:30], r"c.jsonl:2: not valid JSON, or cut off"),
         (line(sentences=[[0, 6], [5, 10]]), r"starts before the previous one ends"),
         (line(topic="t") + line(id="e", mention={"id": "n"}), r"c.jsonl:2: document 'e' has no topic"),
+        (line(topic="t") + line(id="e", topic="T", mention={"id": "n"}), r"c.jsonl:2: is the topic 'T' the same as"),
         ('{"id": "d", "mentions": []}', r"c.jsonl:1: .*missing required field `text`"),
         ("[" * 100_000, r"c.jsonl:1: not valid JSON"),
         ("\n", r"no documents"),

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
@@ -94,4 +95,5 @@ def listen(port: int) -> socket.socket:
 
 def run(app: Starlette, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    with suppress(KeyboardInterrupt):  # Ctrl-C is the way to stop
+        uvicorn.Server(config).run([listener])

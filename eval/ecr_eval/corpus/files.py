@@ -2,6 +2,8 @@
 
 import csv
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,8 @@ from ecr import limits
 from ecr_eval.corpus.model import CorpusError
 
 Record = TypeVar("Record")
+
+_SPREADSHEET_ZEROS = re.compile(r"^(\d+)\.0+$")
 
 
 def check_size(place: object, size: int) -> None:
@@ -88,4 +92,4 @@ def _rows(lines: Iterator[tuple[str, str]], separator: str, wanted: list[int]) -
 
 def _cells(line: str, separator: str) -> list[str]:
     row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
+    return [_SPREADSHEET_ZEROS.sub(r"\1", unicodedata.normalize("NFKC", cell).strip()) for cell in row]

@@ -26,6 +26,8 @@ def read_gvc(path: Path) -> Iterator[Entry]:
         if list_applies and document.name not in incidents:
             raise CorpusError(f"{document.place}: document {document.name!r} is not in {incident_file}")
         incident = incidents.get(document.name, "")
+        if incident and splits and incident not in splits:
+            raise CorpusError(f"{path.parent}: incident {incident} is in none of train.csv, dev.csv and test.csv")
         yield _entry(document, incident, splits.get(incident, ""))
 
 
@@ -36,7 +38,7 @@ def _splits(folder: Path) -> dict[str, str]:
         for split in ("train", "dev", "test")
         if (folder / f"{split}.csv").exists()
         for _, line in numbered_lines(folder / f"{split}.csv")
-        if (incident := re.search(r"(\d+)\W*$", line))
+        if (incident := re.search(r"(?<![\d.])(\d+)(?:\.0+)?\W*$", line))
     }
 
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -21,6 +22,10 @@ class CorpusError(InputError):
 def split_name(spelling: str) -> str:
     name = spelling.strip().lower()
     return _SPLIT_SPELLINGS.get(name, name)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -51,7 +56,7 @@ class Corpus:
     def of(cls, entries: Iterable[Entry]) -> "Corpus":
         """Checks the entries, and sorts their mentions."""
         checked = tuple(entries)
-        checker = DocumentChecker()
+        checker, spellings = DocumentChecker(), dict[str, str]()
         for entry in checked:
             try:
                 checker.check(entry.document)
@@ -60,6 +65,9 @@ class Corpus:
             if bool(entry.topic) != bool(checked[0].topic):
                 lacking = checked[0] if entry.topic else entry
                 raise CorpusError(f"{lacking.source}: document {lacking.document.id!r} has no topic, but others do")
+            # Two spellings of one topic would silently keep its mentions apart.
+            if (other := spellings.setdefault(_plain(entry.topic), entry.topic)) != entry.topic:
+                raise CorpusError(f"{entry.source}: is the topic {entry.topic!r} the same as {other!r}? Spell it alike")
             entry.document.mentions.sort(key=lambda mention: (mention.start, mention.end))
         return cls(checked)
 

@@ -119,7 +119,6 @@ class Asker:
 
     def _offer(self, project: Project, job: _Job, ranked: Ranked) -> None:
         board = job.step.board
-        is_new_topic = not board.offer or board.offer.annotator != self._role.annotator
         ids = board.topic.ids
         candidate_ids = [ids[mention] for mention in ranked.mentions[0].tolist()]
         entries = [LogEntry(offer=Offer(target_id=ids[job.step.target], candidate_ids=candidate_ids))]
@@ -132,7 +131,8 @@ class Asker:
             stored = ranking_pb2.Belief(state=belief.state, evidence=belief.evidence)
             learned = Learned(revision, stored, job.offers[_KEPT_BELIEFS:])
         self._project.append(self._role, entries, learned)
-        if is_new_topic:
+        if self._project.topic_at_hand.get(self._role) != board.topic.name:
+            self._project.topic_at_hand[self._role] = board.topic.name
             coming = islice((own for own in topics_in_turn(project, self._role) if own is not board), _TOPICS_AHEAD)
             self._link.prepare_soon([TopicText.of(self._project.key, own.topic, project.settings) for own in coming])
 

@@ -26,6 +26,7 @@ class OpenProject:
         self.logs = logs
         self.name = name
         self.key = key
+        self.topic_at_hand: dict[Role, str] = {}  # as far as this server has seen
         self._state = Project()
         self._lock = threading.Lock()
 
