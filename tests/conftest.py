@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import hypothesis
 import pytest
+from playwright.sync_api import sync_playwright
 
+from browsing import QUIET
 from ecr_client import Client, LocalServer, Pool
 from ecr_eval.corpus import SAMPLE, read_corpus
 from postgres import Postgres
@@ -94,3 +96,18 @@ def service(request):
     url = request.getfixturevalue("postgres").new_database()
     with LocalServer("--database", url) as server, Client(server.address) as connected:
         yield connected
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    opened, errors = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    opened.on("pageerror", errors.append)
+    yield opened
+    opened.close()
+    assert not errors

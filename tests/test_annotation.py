@@ -21,7 +21,8 @@ from ecr_client import (
     Seat,
     StaleError,
 )
-from ecr_client.projects import add_corpus, export_corpus, pages, project_names, read_log
+from ecr_client.paging import pages
+from ecr_client.projects import add_corpus, export_corpus, project_names, read_log
 from ecr_client.through_annotation import annotate_through_annotation
 from ecr_eval.corpus import SAMPLE, Corpus
 from ecr_eval.simulation import Plan, simulate

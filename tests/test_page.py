@@ -7,30 +7,15 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from annotating import gold_of, partition
+from browsing import download, press
 from ecr_eval.corpus import Corpus, Entry, read_corpus, write_corpus
-from support import document, free_port, http, program, run, serving
+from support import document, free_port, http, run, serving
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 FILLER = "A line that only takes up room.\n" * 60
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    opened, errors = browser.new_page(viewport={"width": 1280, "height": 720}), []
-    opened.on("pageerror", errors.append)
-    yield opened
-    opened.close()
-    assert not errors
 
 
 @pytest.fixture
@@ -46,22 +31,8 @@ def annotate(tmp_path):
     return partial(serving, "annotate", tmp_path / "news.jsonl", *options)
 
 
-def press(page, *keys):
-    for key in keys:
-        expect(page.locator("#view")).to_have_attribute("aria-busy", "false", timeout=30_000)
-        page.keyboard.press(key)
-    expect(page.locator("#view")).to_have_attribute("aria-busy", "false", timeout=30_000)
-
-
 def expect_question(page, target, candidate):
     expect(page.locator(".document mark")).to_have_text([target, candidate], timeout=30_000)
-
-
-def download(page, key, path):
-    with page.expect_download() as started:
-        press(page, key)
-    started.value.save_as(path)
-    return path
 
 
 def test_annotate_undo_restart_resume_adjudicate_and_export(page, annotate, tmp_path):

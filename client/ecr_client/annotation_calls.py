@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ecr.v1 import annotation_pb2 as pb
 from ecr.v1 import project_pb2
+from ecr.v1.discourse_pb2 import Conversation, Labelling
 from ecr.v1.project_pb2 import QUEUE_MAIN, Answer, LogEntry, Merge, Move, ProjectDocument, ProjectSettings, Queue
 from ecr_client.call import Call
 from ecr_client.errors import InvalidRequestError
@@ -142,6 +143,37 @@ def export_page(seat: pb.Seat, page_token: str = "", *, timeout: float | None = 
 
 def log_page(project: str, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ListLogResponse]:
     return Call.of("ListLog", pb.ListLogRequest(project=project, page_token=page_token), _whole, timeout)
+
+
+def add_conversations(
+    project: str, conversations: Iterable[Conversation], *, timeout: float | None = None
+) -> Call[None]:
+    request = pb.AddConversationsRequest(project=project, conversations=conversations)
+    return Call.of("AddConversations", request, _nothing, timeout)
+
+
+def next_item(seat: pb.Seat, *, timeout: float | None = None) -> Call[pb.ItemTurn]:
+    """The item to label, if `turn.HasField("item")`."""
+    return Call.of("NextItem", pb.NextItemRequest(seat=seat), lambda response: response.turn, timeout)
+
+
+def label(
+    seat: pb.Seat,
+    item_id: str,
+    relations: Iterable[str],
+    confidence: int,
+    *,
+    request_id: str = "",
+    timeout: float | None = None,
+) -> Call[pb.ItemTurn]:
+    """Labels an item, and returns the next turn."""
+    own = Labelling(item_id=item_id, relations=relations, confidence=confidence)
+    request = pb.LabelItemRequest(seat=seat, labelling=own, request_id=_id(request_id))
+    return Call.of("LabelItem", request, lambda response: response.turn, timeout)
+
+
+def labels_page(project: str, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ExportLabelsResponse]:
+    return Call.of("ExportLabels", pb.ExportLabelsRequest(project=project, page_token=page_token), _whole, timeout)
 
 
 def _id(given: str) -> str:

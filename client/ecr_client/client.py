@@ -87,6 +87,10 @@ class _Base:
     start_audit = _Method(annotation_calls.start_audit)
     export_page = _Method(annotation_calls.export_page)
     log_page = _Method(annotation_calls.log_page)
+    add_conversations = _Method(annotation_calls.add_conversations)
+    next_item = _Method(annotation_calls.next_item)
+    label = _Method(annotation_calls.label)
+    labels_page = _Method(annotation_calls.labels_page)
 
     def __init__(self, address: str, timeout: float, channel: Any) -> None:
         self.address = address

@@ -3,27 +3,24 @@
 import json
 from collections.abc import Callable, Iterator
 from itertools import combinations
-from typing import TextIO, TypeVar
+from typing import TextIO
 
 from google.protobuf.json_format import MessageToDict
 
-from ecr.v1.annotation_pb2 import ExportProjectResponse, ListLogResponse, ListProjectsResponse, Seat
+from ecr.documents import InputError
+from ecr.extras import needs_extra
+from ecr.v1.annotation_pb2 import Seat
 from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, LogEntry, ProjectDocument
 from ecr_client.client import Client
+from ecr_client.discourse import study_of
+from ecr_client.paging import pages
 from ecr_eval.agreement import Agreement, agreement_of
 from ecr_eval.corpus import WRITERS, Corpus, Entry
-
-Page = TypeVar("Page", ExportProjectResponse, ListLogResponse, ListProjectsResponse)
-
-EXPORT_FORMATS = (*WRITERS, "log")
+from ecr_eval.discourse import analyze
+from ecr_eval.discourse.reading import dump_study
+from ecr_eval.discourse.report import report_html
 
 _BYTES_PER_CALL = 4 << 20
-
-
-def pages(fetch: Callable[[str], Page]) -> Iterator[Page]:
-    yield (page := fetch(""))
-    while page.next_page_token:
-        yield (page := fetch(page.next_page_token))
 
 
 def project_names(client: Client) -> list[str]:
@@ -72,10 +69,20 @@ def read_log(client: Client, project: str) -> Iterator[LogEntry]:
 
 
 def export(client: Client, seat: Seat, export_format: str, file: TextIO) -> None:
-    if export_format != "log":
-        WRITERS[export_format](export_corpus(client, seat), file)
-        return
-    for entry in read_log(client, seat.project):
+    writers: dict[str, Callable[[], object]] = {"log": lambda: _dump_log(client, seat.project, file)}
+    if client.progress(seat).settings.HasField("discourse"):
+        writers["csv"] = lambda: dump_study(study_of(client, seat.project), file)
+        writers["html"] = lambda: file.write(report_html(analyze(study_of(client, seat.project))))
+    else:
+        writers |= dict.fromkeys(WRITERS, lambda: WRITERS[export_format](export_corpus(client, seat), file))
+    if export_format not in writers:
+        raise InputError(f"this project cannot be exported as {export_format}; choose from {', '.join(writers)}")
+    with needs_extra("discourse"):
+        writers[export_format]()
+
+
+def _dump_log(client: Client, project: str, file: TextIO) -> None:
+    for entry in read_log(client, project):
         record = MessageToDict(entry, preserving_proto_field_name=True) | {"sequence": entry.sequence}
         if entry.undo:
             record["undo"] = entry.undo  # protobuf's JSON writes a 64-bit number as a string

@@ -22,6 +22,8 @@ def status_of(client: Client, project: str) -> dict[str, Any]:
 def status_text(status: dict[str, Any]) -> str:
     done = status["progress"]
     parts = [f"{done['placed']:,} of {done['mentions']:,} mentions are placed, in {done['clusters']:,} clusters"]
+    if "discourse" in status["settings"]:
+        parts = ["a project of discourse relations"]
     if annotators := sorted(status["annotators"].items()):
         rows = [[name, f"{own['answers']:,}", f"{own['placed']:,}"] for name, own in annotators]
         parts.append(table([["annotator", "answers", "placed"], *rows]))

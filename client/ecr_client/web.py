@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ecr import limits
 from ecr.documents import InputError
+from ecr.extras import MissingExtraError
 from ecr_client import errors
 
 _STATUS: dict[type[Exception], int] = {
@@ -80,7 +81,7 @@ def _on_error(request: Request, error: Exception) -> Response:
 def guarded_app(routes: Sequence[BaseRoute]) -> Starlette:
     # The host check stops a site whose own name has been pointed at 127.0.0.1.
     middleware = [Middleware(TrustedHostMiddleware, ["127.0.0.1", "localhost"]), Middleware(_OwnOriginOnly)]
-    handlers = {errors.EcrError: _on_error, InputError: _on_error}
+    handlers = {errors.EcrError: _on_error, InputError: _on_error, MissingExtraError: _on_error}
     return Starlette(routes=routes, middleware=middleware, exception_handlers=handlers)
 
 

@@ -1,7 +1,9 @@
 """`ecr-client annotate` and `ecr-client inception`."""
 
 import getpass
+import socket
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,21 +21,29 @@ if TYPE_CHECKING:
     from ecr_eval.corpus import Corpus, Grouping
 
 
+def page_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        shared.database_option,
+        shared.server_option,
+        click.option("--browser/--no-browser", default=True, help="Open the page.  [default: yes]"),
+        click.option("--port", type=click.IntRange(0, 65535), default=8750, show_default=True, help="The page's port."),
+        click.option("--annotator", default=getpass.getuser, help="Your name.  [default: your login]"),
+    ):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("path", metavar="[CORPUS]", type=Path, required=False)
 @shared.split_option
 @shared.grouping_option
 @click.option("--project", help="The project to make or resume.  [default: the corpus's name]")
-@click.option("--annotator", default=getpass.getuser, help="Your name.  [default: your login]")
 @click.option("--independent", is_flag=True, help="Each annotator does everything, and an adjudicator settles it.")
 @click.option("--ranker", metavar="NAME", help="The ranker.  [default: learned]")
 @click.option("--recall", type=shared.RECALL, help="The share of links to find.  [default: 0.97]")
 @click.option("--k", type=click.FloatRange(0, 1e9), help="Ask about the best K clusters instead.")
 @click.option("--language", help="The text's language, as an ISO 639-1 code.  [default: en]")
-@click.option("--port", type=click.IntRange(0, 65535), default=8750, show_default=True, help="The page's port.")
-@click.option("--browser/--no-browser", default=True, help="Open the page.  [default: yes]")
-@shared.server_option
-@shared.database_option
+@page_options
 def annotate(
     path: Path | None,
     split: str | None,
@@ -51,27 +61,32 @@ def annotate(
     With --project and no CORPUS, it opens that project. With neither, it opens the sample.
     """
     with needs_extra("annotate"):
-        from ecr_client.page.app import page_app
         from ecr_client.projects import add_corpus
-        from ecr_client.web import listen, run
+        from ecr_client.web import listen
         from ecr_eval.corpus import SAMPLE, read_corpus
 
     path = path or (None if project else SAMPLE)
-    with listen(port) as listener, shared.server_address(server, database) as address:
-        corpus = read_corpus(path, split, grouping) if path else None
-        seat = Seat(project=project or _name_for(path or SAMPLE, split), annotator=annotator)
-        with Client(address()) as client:
-            _make_or_resume(client, seat, corpus, _settings(**choices), named=bool(project))
-            added = add_corpus(client, seat.project, corpus) if corpus else 0
-            done = client.progress(seat).progress
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            click.echo(
-                f"project {seat.project!r}: {added:,} new documents, {done.placed:,} of {done.mentions:,} placed"
-            )
-            click.echo(f"Every answer is saved at once. Ctrl-C stops. The page is at {url}")
-            if browser:
-                webbrowser.open(url)
-            run(page_app(client, seat), listener)
+    corpus = read_corpus(path, split, grouping) if path else None
+    seat = Seat(project=project or _name_for(path or SAMPLE, split), annotator=annotator)
+    with listen(port) as listener, shared.connected(server, database) as client:
+        make_or_resume(client, seat, _settings(**choices), may_make=corpus is not None)
+        if corpus:
+            if not project:
+                _refuse_another_corpus(client, seat, corpus)
+            click.echo(f"{add_corpus(client, seat.project, corpus):,} new documents")
+        serve_page(client, seat, listener, browser)
+
+
+def serve_page(client: Client, seat: Seat, listener: socket.socket, browser: bool) -> None:
+    from ecr_client.page.app import page_app
+    from ecr_client.web import run
+
+    done, url = client.progress(seat).progress, f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    click.echo(f"project {seat.project!r}: {done.placed:,} of {done.mentions:,} done")
+    click.echo(f"Every answer is saved at once. Ctrl-C stops. The page is at {url}")
+    if browser:
+        webbrowser.open(url)
+    run(page_app(client, seat), listener)
 
 
 def _name_for(path: Path, split: str | None) -> str:
@@ -81,36 +96,37 @@ def _name_for(path: Path, split: str | None) -> str:
 def _settings(
     independent: bool, ranker: str | None, recall: float | None, k: float | None, language: str | None
 ) -> ProjectSettings:
-    settings = ProjectSettings(
-        ranker=RankerSettings(name=(ranker or "").lower(), language=(language or "").lower()),
-        pruning=Pruning(recall=recall, top_k=k),
-    )
+    settings = ProjectSettings()
+    if ranker or language:
+        settings.ranker.MergeFrom(RankerSettings(name=(ranker or "").lower(), language=(language or "").lower()))
+    if recall or k is not None:
+        settings.pruning.MergeFrom(Pruning(recall=recall, top_k=k))
     if independent:
         settings.teamwork = TEAMWORK_INDEPENDENT
     return settings
 
 
-def _make_or_resume(client: Client, seat: Seat, corpus: "Corpus | None", wanted: ProjectSettings, named: bool) -> None:
+def make_or_resume(client: Client, seat: Seat, wanted: ProjectSettings, may_make: bool) -> None:
     try:
         settings = client.progress(seat).settings
     except NotFoundError:
-        if corpus is None:
+        if not may_make:
             raise
         client.create_project(seat.project, wanted)
         return
-    changed = ProjectSettings()
-    changed.MergeFrom(settings)
+    changed = ProjectSettings.FromString(settings.SerializeToString())
+    if wanted.discourse.taxonomy:
+        changed.discourse.Clear()  # a merge would append
     changed.MergeFrom(wanted)
     if changed != settings:
-        raise click.ClickException(
-            f"the project {seat.project!r} has other settings; drop them, or name a new --project"
-        )
-    if corpus and not named:
-        held = {own.document.id for own in client.export_page(seat).documents}
-        if held and held.isdisjoint(entry.document.id for entry in corpus):
-            raise click.ClickException(
-                f"the project {seat.project!r} holds another corpus; give --project, with that name or a new one"
-            )
+        raise click.ClickException(f"the project {seat.project!r} has other settings; drop them, or name a new one")
+
+
+def _refuse_another_corpus(client: Client, seat: Seat, corpus: "Corpus") -> None:
+    """Two files of one name are not one project."""
+    held = {own.document.id for own in client.export_page(seat).documents}
+    if held and held.isdisjoint(entry.document.id for entry in corpus):
+        raise click.ClickException(f"the project {seat.project!r} holds another corpus; name one with --project")
 
 
 @click.command()
@@ -126,7 +142,7 @@ def inception(port: int, ranker: str, suggestions: int, language: str, server: s
         from ecr_client.web import listen, run
 
     settings = RankerSettings(name=ranker, language=language)
-    with listen(port) as listener, shared.server_address(server) as address, Client(address()) as client:
+    with listen(port) as listener, shared.connected(server) as client:
         client.prepare([], ranker=settings)  # INCEpTION waits only 30 s, so the model loads now
         click.echo(f"INCEpTION's remote URL is http://127.0.0.1:{listener.getsockname()[1]}/")
         run(inception_app(client, settings, suggestions), listener)

@@ -1,20 +1,11 @@
 """`ecr-client project`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from ecr.v1.annotation_pb2 import Seat
-from ecr_client.client import Client
 from ecr_client.commands import shared
-
-
-@contextmanager
-def _connected(server: str | None, database: str | None) -> Iterator[Client]:
-    with shared.server_address(server, database) as address, Client(address()) as client:
-        yield client
 
 
 @click.group()
@@ -29,7 +20,7 @@ def list_projects(server: str | None, database: str | None) -> None:
     """Print the projects' names."""
     from ecr_client.projects import project_names
 
-    with _connected(server, database) as client:
+    with shared.connected(server, database) as client:
         for name in project_names(client):
             click.echo(name)
 
@@ -43,7 +34,7 @@ def status(name: str, server: str | None, database: str | None, as_json: bool) -
     """Show a project's progress, agreement and audit."""
     from ecr_client.status import status_of, status_text
 
-    with _connected(server, database) as client:
+    with shared.connected(server, database) as client:
         report = status_of(client, name)
     if as_json:
         shared.print_json(report)
@@ -59,19 +50,22 @@ def status(name: str, server: str | None, database: str | None, as_json: bool) -
 @shared.server_option
 @shared.database_option
 def export(name: str, out: Path, annotator: str | None, as_log: bool, server: str | None, database: str | None) -> None:
-    """Write a project's clusters to OUT, as .jsonl, .conll (CoNLL-2012) or .csv."""
+    """Write a project's clusters to OUT, as .jsonl, .conll (CoNLL-2012) or .csv; its discourse labels as .csv."""
     from ecr_client import projects
     from ecr_eval.corpus.files import replacing
 
     if as_log and out.suffix.lower() != ".jsonl":
         raise click.UsageError("the log is JSON Lines, so OUT must end in .jsonl")
-    with _connected(server, database) as client:
+    with shared.connected(server, database) as client:
         seat = Seat(project=name, annotator=annotator) if annotator else projects.final_seat(client, name)
         overview = client.progress(seat)
         if annotator and annotator not in overview.annotators:
             raise click.ClickException(f"{annotator!r} has not annotated; choose from {', '.join(overview.annotators)}")
         with replacing(out) as file:
             projects.export(client, seat, "log" if as_log else out.suffix.lower()[1:], file)
+    if overview.settings.HasField("discourse"):
+        click.echo(f"{out}: the labels of {len(overview.annotators):,} annotators")
+        return
     done = overview.progress
     click.echo(f"{out}: {done.placed:,} of {done.mentions:,} mentions, in {done.clusters:,} clusters")
     if overview.disagreements:
@@ -85,6 +79,6 @@ def export(name: str, out: Path, annotator: str | None, as_log: bool, server: st
 @shared.database_option
 def delete(name: str, server: str | None, database: str | None) -> None:
     """Delete a project with all its answers."""
-    with _connected(server, database) as client:
+    with shared.connected(server, database) as client:
         client.log_page(name)  # names a project that does not exist
         client.delete_project(name)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ecr_client.client import Client
 from ecr_client.local import LocalServer
 
 RECALL = click.FloatRange(0, 1, min_open=True)
@@ -61,6 +62,12 @@ def server_address(server: str | None, database: str | None = None) -> Iterator[
     else:
         with LocalServer(*(["--database", database] if database else [])) as child:
             yield lambda: child.address
+
+
+@contextmanager
+def connected(server: str | None, database: str | None = None) -> Iterator[Client]:
+    with server_address(server, database) as address, Client(address()) as client:
+        yield client
 
 
 @contextmanager

@@ -34,6 +34,8 @@ _REQUESTS: dict[str, Any] = {
         pb.GetProgressRequest,
         pb.StartReviewRequest,
         pb.StartAuditRequest,
+        pb.NextItemRequest,
+        pb.LabelItemRequest,
     )
 }
 
@@ -58,8 +60,7 @@ def page_app(client: Client, home: pb.Seat) -> Starlette:
         return JSONResponse(await run_in_threadpool(client.send, Call.of(method, message, as_json, PREPARE_TIMEOUT)))
 
     def export(request: Request) -> Response:
-        if (kind := request.path_params["format"]) not in projects.EXPORT_FORMATS:
-            return failure(404, f"unknown format; choose from {', '.join(projects.EXPORT_FORMATS)}")
+        kind = request.path_params["format"]
         annotator = request.query_params.get("annotator")
         own = (
             pb.Seat(project=home.project, annotator=annotator)

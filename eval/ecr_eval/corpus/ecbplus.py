@@ -11,9 +11,10 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from ecr_eval.corpus.files import check_size, read_table
+from ecr_eval.corpus.files import check_size
 from ecr_eval.corpus.model import CorpusError, Entry, Grouping, natural_key
 from ecr_eval.corpus.tokens import TokenText
+from ecr_eval.table_files import read_table
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
 

@@ -1,9 +1,6 @@
-"""Reading text, JSON and small tables, with errors that name the place."""
+"""Reading text and JSON, with errors that name the place."""
 
-import csv
 import os
-import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +12,6 @@ from ecr import limits
 from ecr_eval.corpus.model import CorpusError
 
 Record = TypeVar("Record")
-
-_SPREADSHEET_ZEROS = re.compile(r"^(\d+)\.0+$")
 
 
 def check_size(place: object, size: int) -> None:
@@ -66,30 +61,3 @@ def _with_plain_keys(value: object) -> object:
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return [_with_plain_keys(item) for item in value]
     return value
-
-
-def read_table(path: Path, *columns: str) -> Iterator[tuple[str, list[str]]]:
-    """The named columns of each row below the header, with the row's place."""
-    lines = numbered_lines(path)
-    for _, line in lines:
-        for separator in ",;\t|":
-            header = [cell.lower().replace("_", " ").replace("-", " ") for cell in _cells(line, separator)]
-            if set(columns) <= set(header):
-                yield from _rows(lines, separator, [header.index(column) for column in columns])
-                return
-    raise CorpusError(f"{path}: no header row with the columns {', '.join(columns)}")
-
-
-def _rows(lines: Iterator[tuple[str, str]], separator: str, wanted: list[int]) -> Iterator[tuple[str, list[str]]]:
-    for place, line in lines:
-        cells = _cells(line, separator)
-        if not any(cells):
-            continue
-        if max(wanted) >= len(cells) or not all(cells[index] for index in wanted):
-            raise CorpusError(f"{place}: the row lacks a value")
-        yield place, [cells[index] for index in wanted]
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-    return [_SPREADSHEET_ZEROS.sub(r"\1", unicodedata.normalize("NFKC", cell).strip()) for cell in row]

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ecr_eval.corpus.conll import ConllDocument, read_conll
-from ecr_eval.corpus.files import numbered_lines, read_table
+from ecr_eval.corpus.files import numbered_lines
 from ecr_eval.corpus.model import CorpusError, Entry, natural_key
 from ecr_eval.corpus.tokens import TokenText
+from ecr_eval.table_files import read_table
 
 GOLD_FILE = "gold.conll"
 INCIDENT_FILE = "gvc_doc_to_event.csv"

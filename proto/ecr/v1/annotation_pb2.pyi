@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from ecr.v1 import discourse_pb2 as _discourse_pb2
 from ecr.v1 import project_pb2 as _project_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -173,7 +174,7 @@ Global___Question: _TypeAlias = Question  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):
-    """How far a set of clusters is."""
+    """How far a set of clusters is. In a discourse project, mentions are the annotator's items, and placed the labelled."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1198,3 +1199,260 @@ class ListLogResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListLogResponse: _TypeAlias = ListLogResponse  # noqa: Y015
+
+@_typing.final
+class ItemTurn(_message.Message):
+    """What an annotator of a discourse project is to do now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    conversation_id: _builtins.str
+    """Its conversation."""
+    @_builtins.property
+    def item(self) -> _discourse_pb2.Item:
+        """Unset if all of theirs are labelled."""
+
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[_discourse_pb2.DialogueTurn]:
+        """The whole of that conversation."""
+
+    @_builtins.property
+    def progress(self) -> Global___Progress:
+        """The state of the work."""
+
+    def __init__(
+        self,
+        *,
+        item: _discourse_pb2.Item | None = ...,
+        conversation_id: _builtins.str = ...,
+        turns: _abc.Iterable[_discourse_pb2.DialogueTurn] | None = ...,
+        progress: Global___Progress | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["item", b"item", "progress", b"progress"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "item", b"item", "progress", b"progress", "turns", b"turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ItemTurn: _TypeAlias = ItemTurn  # noqa: Y015
+
+@_typing.final
+class AddConversationsRequest(_message.Message):
+    """Request of AddConversations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    CONVERSATIONS_FIELD_NUMBER: _builtins.int
+    project: _builtins.str
+    """The project's name."""
+    @_builtins.property
+    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[_discourse_pb2.Conversation]:
+        """All are added, or none."""
+
+    def __init__(
+        self,
+        *,
+        project: _builtins.str = ...,
+        conversations: _abc.Iterable[_discourse_pb2.Conversation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "project", b"project"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddConversationsRequest: _TypeAlias = AddConversationsRequest  # noqa: Y015
+
+@_typing.final
+class AddConversationsResponse(_message.Message):
+    """Response of AddConversations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddConversationsResponse: _TypeAlias = AddConversationsResponse  # noqa: Y015
+
+@_typing.final
+class NextItemRequest(_message.Message):
+    """Request of NextItem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seat(self) -> Global___Seat:
+        """Who asks."""
+
+    def __init__(
+        self,
+        *,
+        seat: Global___Seat | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NextItemRequest: _TypeAlias = NextItemRequest  # noqa: Y015
+
+@_typing.final
+class NextItemResponse(_message.Message):
+    """Response of NextItem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def turn(self) -> Global___ItemTurn:
+        """The open item."""
+
+    def __init__(
+        self,
+        *,
+        turn: Global___ItemTurn | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NextItemResponse: _TypeAlias = NextItemResponse  # noqa: Y015
+
+@_typing.final
+class LabelItemRequest(_message.Message):
+    """Request of LabelItem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: _builtins.int
+    LABELLING_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Required. Makes a repeat harmless."""
+    @_builtins.property
+    def seat(self) -> Global___Seat:
+        """Who labels."""
+
+    @_builtins.property
+    def labelling(self) -> _discourse_pb2.Labelling:
+        """The labels."""
+
+    def __init__(
+        self,
+        *,
+        seat: Global___Seat | None = ...,
+        labelling: _discourse_pb2.Labelling | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["labelling", b"labelling", "seat", b"seat"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labelling", b"labelling", "request_id", b"request_id", "seat", b"seat"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LabelItemRequest: _TypeAlias = LabelItemRequest  # noqa: Y015
+
+@_typing.final
+class LabelItemResponse(_message.Message):
+    """Response of LabelItem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def turn(self) -> Global___ItemTurn:
+        """The next item."""
+
+    def __init__(
+        self,
+        *,
+        turn: Global___ItemTurn | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LabelItemResponse: _TypeAlias = LabelItemResponse  # noqa: Y015
+
+@_typing.final
+class ExportLabelsRequest(_message.Message):
+    """Request of ExportLabels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    project: _builtins.str
+    """The project's name."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        project: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "project", b"project"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportLabelsRequest: _TypeAlias = ExportLabelsRequest  # noqa: Y015
+
+@_typing.final
+class ExportLabelsResponse(_message.Message):
+    """Response of ExportLabels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONVERSATIONS_FIELD_NUMBER: _builtins.int
+    LABELLINGS_FIELD_NUMBER: _builtins.int
+    TAXONOMY_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[_discourse_pb2.Conversation]:
+        """In the order in which they were added."""
+
+    @_builtins.property
+    def labellings(self) -> _containers.RepeatedCompositeFieldContainer[_project_pb2.LogEntry]:
+        """Those of this page's conversations."""
+
+    @_builtins.property
+    def taxonomy(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The project's labels."""
+
+    def __init__(
+        self,
+        *,
+        conversations: _abc.Iterable[_discourse_pb2.Conversation] | None = ...,
+        labellings: _abc.Iterable[_project_pb2.LogEntry] | None = ...,
+        taxonomy: _abc.Iterable[_builtins.str] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "labellings", b"labellings", "next_page_token", b"next_page_token", "taxonomy", b"taxonomy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportLabelsResponse: _TypeAlias = ExportLabelsResponse  # noqa: Y015

@@ -120,6 +120,26 @@ class AnnotationServiceStub:
                 request_serializer=ecr_dot_v1_dot_annotation__pb2.ListLogRequest.SerializeToString,
                 response_deserializer=ecr_dot_v1_dot_annotation__pb2.ListLogResponse.FromString,
                 _registered_method=True)
+        self.AddConversations = channel.unary_unary(
+                '/ecr.v1.AnnotationService/AddConversations',
+                request_serializer=ecr_dot_v1_dot_annotation__pb2.AddConversationsRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_annotation__pb2.AddConversationsResponse.FromString,
+                _registered_method=True)
+        self.NextItem = channel.unary_unary(
+                '/ecr.v1.AnnotationService/NextItem',
+                request_serializer=ecr_dot_v1_dot_annotation__pb2.NextItemRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_annotation__pb2.NextItemResponse.FromString,
+                _registered_method=True)
+        self.LabelItem = channel.unary_unary(
+                '/ecr.v1.AnnotationService/LabelItem',
+                request_serializer=ecr_dot_v1_dot_annotation__pb2.LabelItemRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_annotation__pb2.LabelItemResponse.FromString,
+                _registered_method=True)
+        self.ExportLabels = channel.unary_unary(
+                '/ecr.v1.AnnotationService/ExportLabels',
+                request_serializer=ecr_dot_v1_dot_annotation__pb2.ExportLabelsRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_annotation__pb2.ExportLabelsResponse.FromString,
+                _registered_method=True)
 
 
 class AnnotationServiceServicer:
@@ -174,7 +194,7 @@ class AnnotationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Undo(self, request, context):
-        """Takes back this seat's last answer, move or merge.
+        """Takes back this seat's last answer, move, merge or labelling.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -238,6 +258,34 @@ class AnnotationServiceServicer:
 
     def ListLog(self, request, context):
         """Gives the log, without the documents.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddConversations(self, request, context):
+        """Discourse: adds conversations. One that the project already has can only get another team.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NextItem(self, request, context):
+        """Discourse: gives the annotator's first item that they have not labelled.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LabelItem(self, request, context):
+        """Discourse: stores labels, and gives the next item.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportLabels(self, request, context):
+        """Discourse: gives the conversations and the labels that count.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -325,6 +373,26 @@ def add_AnnotationServiceServicer_to_server(servicer, server):
                     servicer.ListLog,
                     request_deserializer=ecr_dot_v1_dot_annotation__pb2.ListLogRequest.FromString,
                     response_serializer=ecr_dot_v1_dot_annotation__pb2.ListLogResponse.SerializeToString,
+            ),
+            'AddConversations': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddConversations,
+                    request_deserializer=ecr_dot_v1_dot_annotation__pb2.AddConversationsRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_annotation__pb2.AddConversationsResponse.SerializeToString,
+            ),
+            'NextItem': grpc.unary_unary_rpc_method_handler(
+                    servicer.NextItem,
+                    request_deserializer=ecr_dot_v1_dot_annotation__pb2.NextItemRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_annotation__pb2.NextItemResponse.SerializeToString,
+            ),
+            'LabelItem': grpc.unary_unary_rpc_method_handler(
+                    servicer.LabelItem,
+                    request_deserializer=ecr_dot_v1_dot_annotation__pb2.LabelItemRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_annotation__pb2.LabelItemResponse.SerializeToString,
+            ),
+            'ExportLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportLabels,
+                    request_deserializer=ecr_dot_v1_dot_annotation__pb2.ExportLabelsRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_annotation__pb2.ExportLabelsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -765,6 +833,114 @@ class AnnotationService:
             '/ecr.v1.AnnotationService/ListLog',
             ecr_dot_v1_dot_annotation__pb2.ListLogRequest.SerializeToString,
             ecr_dot_v1_dot_annotation__pb2.ListLogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddConversations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.AnnotationService/AddConversations',
+            ecr_dot_v1_dot_annotation__pb2.AddConversationsRequest.SerializeToString,
+            ecr_dot_v1_dot_annotation__pb2.AddConversationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NextItem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.AnnotationService/NextItem',
+            ecr_dot_v1_dot_annotation__pb2.NextItemRequest.SerializeToString,
+            ecr_dot_v1_dot_annotation__pb2.NextItemResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LabelItem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.AnnotationService/LabelItem',
+            ecr_dot_v1_dot_annotation__pb2.LabelItemRequest.SerializeToString,
+            ecr_dot_v1_dot_annotation__pb2.LabelItemResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.AnnotationService/ExportLabels',
+            ecr_dot_v1_dot_annotation__pb2.ExportLabelsRequest.SerializeToString,
+            ecr_dot_v1_dot_annotation__pb2.ExportLabelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,7 +52,7 @@ class AnnotationServiceStub:
     AnswerQuestion: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.AnswerQuestionRequest, _annotation_pb2.AnswerQuestionResponse]
     """Stores an answer, and gives the next question."""
     Undo: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.UndoRequest, _annotation_pb2.UndoResponse]
-    """Takes back this seat's last answer, move or merge."""
+    """Takes back this seat's last answer, move, merge or labelling."""
     MoveMentions: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.MoveMentionsRequest, _annotation_pb2.MoveMentionsResponse]
     """Moves mentions to another cluster, or splits them off as a new one."""
     MergeClusters: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.MergeClustersRequest, _annotation_pb2.MergeClustersResponse]
@@ -71,6 +71,14 @@ class AnnotationServiceStub:
     """Gives the documents and their clusters."""
     ListLog: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.ListLogRequest, _annotation_pb2.ListLogResponse]
     """Gives the log, without the documents."""
+    AddConversations: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.AddConversationsRequest, _annotation_pb2.AddConversationsResponse]
+    """Discourse: adds conversations. One that the project already has can only get another team."""
+    NextItem: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.NextItemRequest, _annotation_pb2.NextItemResponse]
+    """Discourse: gives the annotator's first item that they have not labelled."""
+    LabelItem: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.LabelItemRequest, _annotation_pb2.LabelItemResponse]
+    """Discourse: stores labels, and gives the next item."""
+    ExportLabels: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.ExportLabelsRequest, _annotation_pb2.ExportLabelsResponse]
+    """Discourse: gives the conversations and the labels that count."""
 
 @_typing.type_check_only
 class AnnotationServiceAsyncStub(AnnotationServiceStub):
@@ -96,7 +104,7 @@ class AnnotationServiceAsyncStub(AnnotationServiceStub):
     AnswerQuestion: _aio.UnaryUnaryMultiCallable[_annotation_pb2.AnswerQuestionRequest, _annotation_pb2.AnswerQuestionResponse]  # type: ignore[assignment]
     """Stores an answer, and gives the next question."""
     Undo: _aio.UnaryUnaryMultiCallable[_annotation_pb2.UndoRequest, _annotation_pb2.UndoResponse]  # type: ignore[assignment]
-    """Takes back this seat's last answer, move or merge."""
+    """Takes back this seat's last answer, move, merge or labelling."""
     MoveMentions: _aio.UnaryUnaryMultiCallable[_annotation_pb2.MoveMentionsRequest, _annotation_pb2.MoveMentionsResponse]  # type: ignore[assignment]
     """Moves mentions to another cluster, or splits them off as a new one."""
     MergeClusters: _aio.UnaryUnaryMultiCallable[_annotation_pb2.MergeClustersRequest, _annotation_pb2.MergeClustersResponse]  # type: ignore[assignment]
@@ -115,6 +123,14 @@ class AnnotationServiceAsyncStub(AnnotationServiceStub):
     """Gives the documents and their clusters."""
     ListLog: _aio.UnaryUnaryMultiCallable[_annotation_pb2.ListLogRequest, _annotation_pb2.ListLogResponse]  # type: ignore[assignment]
     """Gives the log, without the documents."""
+    AddConversations: _aio.UnaryUnaryMultiCallable[_annotation_pb2.AddConversationsRequest, _annotation_pb2.AddConversationsResponse]  # type: ignore[assignment]
+    """Discourse: adds conversations. One that the project already has can only get another team."""
+    NextItem: _aio.UnaryUnaryMultiCallable[_annotation_pb2.NextItemRequest, _annotation_pb2.NextItemResponse]  # type: ignore[assignment]
+    """Discourse: gives the annotator's first item that they have not labelled."""
+    LabelItem: _aio.UnaryUnaryMultiCallable[_annotation_pb2.LabelItemRequest, _annotation_pb2.LabelItemResponse]  # type: ignore[assignment]
+    """Discourse: stores labels, and gives the next item."""
+    ExportLabels: _aio.UnaryUnaryMultiCallable[_annotation_pb2.ExportLabelsRequest, _annotation_pb2.ExportLabelsResponse]  # type: ignore[assignment]
+    """Discourse: gives the conversations and the labels that count."""
 
 class AnnotationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps annotation projects, and asks their questions. Replicas share nothing but the database.
@@ -179,7 +195,7 @@ class AnnotationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _annotation_pb2.UndoRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_annotation_pb2.UndoResponse, _abc.Awaitable[_annotation_pb2.UndoResponse]]:
-        """Takes back this seat's last answer, move or merge."""
+        """Takes back this seat's last answer, move, merge or labelling."""
 
     @_abc_1.abstractmethod
     def MoveMentions(
@@ -252,5 +268,37 @@ class AnnotationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_annotation_pb2.ListLogResponse, _abc.Awaitable[_annotation_pb2.ListLogResponse]]:
         """Gives the log, without the documents."""
+
+    @_abc_1.abstractmethod
+    def AddConversations(
+        self,
+        request: _annotation_pb2.AddConversationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotation_pb2.AddConversationsResponse, _abc.Awaitable[_annotation_pb2.AddConversationsResponse]]:
+        """Discourse: adds conversations. One that the project already has can only get another team."""
+
+    @_abc_1.abstractmethod
+    def NextItem(
+        self,
+        request: _annotation_pb2.NextItemRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotation_pb2.NextItemResponse, _abc.Awaitable[_annotation_pb2.NextItemResponse]]:
+        """Discourse: gives the annotator's first item that they have not labelled."""
+
+    @_abc_1.abstractmethod
+    def LabelItem(
+        self,
+        request: _annotation_pb2.LabelItemRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotation_pb2.LabelItemResponse, _abc.Awaitable[_annotation_pb2.LabelItemResponse]]:
+        """Discourse: stores labels, and gives the next item."""
+
+    @_abc_1.abstractmethod
+    def ExportLabels(
+        self,
+        request: _annotation_pb2.ExportLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotation_pb2.ExportLabelsResponse, _abc.Awaitable[_annotation_pb2.ExportLabelsResponse]]:
+        """Discourse: gives the conversations and the labels that count."""
 
 def add_AnnotationServiceServicer_to_server(servicer: AnnotationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

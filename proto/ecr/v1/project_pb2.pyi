@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from ecr.v1 import discourse_pb2 as _discourse_pb2
 from ecr.v1 import document_pb2 as _document_pb2
 from ecr.v1 import ranking_pb2 as _ranking_pb2
 from google.protobuf import descriptor as _descriptor
@@ -116,6 +117,7 @@ class ProjectSettings(_message.Message):
     TEAMWORK_FIELD_NUMBER: _builtins.int
     DOCUMENT_ORDER_FIELD_NUMBER: _builtins.int
     NO_ADAPTATION_FIELD_NUMBER: _builtins.int
+    DISCOURSE_FIELD_NUMBER: _builtins.int
     teamwork: Global___Teamwork.ValueType
     """How annotators divide the work."""
     document_order: _builtins.bool
@@ -130,6 +132,10 @@ class ProjectSettings(_message.Message):
     def pruning(self) -> _ranking_pb2.Pruning:
         """Unset: 97% recall for a calibrated ranker, else the best 5."""
 
+    @_builtins.property
+    def discourse(self) -> _discourse_pb2.DiscourseSettings:
+        """Set, even empty, for a project of discourse relations. The other settings then have no effect."""
+
     def __init__(
         self,
         *,
@@ -138,10 +144,11 @@ class ProjectSettings(_message.Message):
         teamwork: Global___Teamwork.ValueType = ...,
         document_order: _builtins.bool = ...,
         no_adaptation: _builtins.bool = ...,
+        discourse: _discourse_pb2.DiscourseSettings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["pruning", b"pruning", "ranker", b"ranker"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["discourse", b"discourse", "pruning", b"pruning", "ranker", b"ranker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_order", b"document_order", "no_adaptation", b"no_adaptation", "pruning", b"pruning", "ranker", b"ranker", "teamwork", b"teamwork"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["discourse", b"discourse", "document_order", b"document_order", "no_adaptation", b"no_adaptation", "pruning", b"pruning", "ranker", b"ranker", "teamwork", b"teamwork"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -348,18 +355,24 @@ class DocumentBatch(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DOCUMENTS_FIELD_NUMBER: _builtins.int
+    CONVERSATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProjectDocument]:
         """In annotation order."""
+
+    @_builtins.property
+    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[_discourse_pb2.Conversation]:
+        """In a project of discourse relations."""
 
     def __init__(
         self,
         *,
         documents: _abc.Iterable[Global___ProjectDocument] | None = ...,
+        conversations: _abc.Iterable[_discourse_pb2.Conversation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "documents", b"documents"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -385,6 +398,7 @@ class LogEntry(_message.Message):
     MERGE_FIELD_NUMBER: _builtins.int
     UNDO_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
+    LABELLING_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """From 1, without gaps."""
     annotator: _builtins.str
@@ -429,6 +443,10 @@ class LogEntry(_message.Message):
     def round(self) -> Global___Round:
         """A review or an audit began."""
 
+    @_builtins.property
+    def labelling(self) -> _discourse_pb2.Labelling:
+        """An item of a conversation was labelled."""
+
     def __init__(
         self,
         *,
@@ -446,12 +464,13 @@ class LogEntry(_message.Message):
         merge: Global___Merge | None = ...,
         undo: _builtins.int = ...,
         round: Global___Round | None = ...,
+        labelling: _discourse_pb2.Labelling | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "answer", b"answer", "created", b"created", "merge", b"merge", "move", b"move", "offer", b"offer", "round", b"round", "started", b"started", "time", b"time", "undo", b"undo"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "answer", b"answer", "created", b"created", "labelling", b"labelling", "merge", b"merge", "move", b"move", "offer", b"offer", "round", b"round", "started", b"started", "time", b"time", "undo", b"undo"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "adjudicating", b"adjudicating", "annotator", b"annotator", "answer", b"answer", "created", b"created", "merge", b"merge", "move", b"move", "offer", b"offer", "request_id", b"request_id", "round", b"round", "sequence", b"sequence", "started", b"started", "time", b"time", "undo", b"undo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "adjudicating", b"adjudicating", "annotator", b"annotator", "answer", b"answer", "created", b"created", "labelling", b"labelling", "merge", b"merge", "move", b"move", "offer", b"offer", "request_id", b"request_id", "round", b"round", "sequence", b"sequence", "started", b"started", "time", b"time", "undo", b"undo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["created", "added", "offer", "answer", "started", "move", "merge", "undo", "round"]  # noqa: Y015
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["created", "added", "offer", "answer", "started", "move", "merge", "undo", "round", "labelling"]  # noqa: Y015
     _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
 

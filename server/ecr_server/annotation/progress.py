@@ -19,8 +19,11 @@ def progress_of(project: Project, role: Role) -> Progress:
     progress = Progress(
         mentions=len(project.topics.by_mention), placed=placed, clusters=clusters, answers=project.answer_counts[role]
     )
+    if project.is_discourse:
+        progress.mentions = sum(len(own.items) for own in project.dialogues.share_of(role.annotator))
+        progress.placed = placed = progress.mentions - sum(1 for _ in project.dialogues.waiting_for(role.annotator))
     recent = project.histories.get(role, [])[-_RECENT_ENTRIES:]
-    if (targets := sum(entry.HasField("offer") for entry in recent)) >= _LEAST_TARGETS:
+    if (targets := sum(entry.WhichOneof("action") in ("offer", "labelling") for entry in recent)) >= _LEAST_TARGETS:
         times = [entry.time.seconds for entry in recent]
         worked = sum(gap for before, after in pairwise(times) if 0 < (gap := after - before) <= _BREAK_SECONDS)
         progress.seconds_left = (progress.mentions - placed) * worked / targets

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, LogEntry, ProjectSettings, Round
 from ecr_server.annotation.board import Board
+from ecr_server.annotation.discourse import Dialogues
 from ecr_server.annotation.topics import Topic, Topics
+from ecr_server.errors import InvalidRequestError
 
 COMMON = ""  # the layer of a shared project, and the adjudicated layer of an independent one
 
-_UNDOABLE = ("answer", "move", "merge")
+_ANSWERS = ("answer", "labelling")
+_UNDOABLE = (*_ANSWERS, "move", "merge")
 
 
 class Role(NamedTuple):
@@ -22,6 +25,7 @@ class Project:
         self.sequence = 0
         self.settings = ProjectSettings()
         self.topics = Topics()
+        self.dialogues = Dialogues()
         self.layers: dict[str, dict[str, Board]] = {}  # a set of clusters, by topic
         self.rounds: dict[tuple[str, int], Round] = {}  # the latest, by layer and queue
         self.requests: dict[str, LogEntry] = {}
@@ -32,6 +36,19 @@ class Project:
     @property
     def independent(self) -> bool:
         return self.settings.teamwork == TEAMWORK_INDEPENDENT
+
+    @property
+    def is_discourse(self) -> bool:
+        return self.settings.HasField("discourse")
+
+    def of_discourse(self) -> Dialogues:
+        if not self.is_discourse:
+            raise InvalidRequestError("this project is one of coreference, not of discourse relations")
+        return self.dialogues
+
+    def require_coreference(self) -> None:
+        if self.is_discourse:
+            raise InvalidRequestError("this project is one of discourse relations, not of coreference")
 
     def layer_of(self, role: Role) -> str:
         return role.annotator if self.independent and not role.adjudicating else COMMON
@@ -58,6 +75,8 @@ class Project:
             case "added":
                 for document in entry.added.documents:
                     self.topics.add(document)
+                for conversation in entry.added.conversations:
+                    self.dialogues.add(conversation)
                 for boards in self.layers.values():
                     for board in boards.values():
                         board.grow()
@@ -66,9 +85,12 @@ class Project:
             case "undo":
                 self._undo(role, entry.undo)
             case action:
-                self.board_of(entry).apply(entry)
+                if action == "labelling":
+                    self.dialogues.labelled[role.annotator][entry.labelling.item_id] = entry
+                else:
+                    self.board_of(entry).apply(entry)
                 self.histories[role].append(entry)
-                self.answer_counts[role] += action == "answer"
+                self.answer_counts[role] += action in _ANSWERS
         if entry.request_id:
             self.requests[entry.request_id] = entry
         self.sequence = entry.sequence
@@ -77,7 +99,10 @@ class Project:
         history, removed = self.histories[role], defaultdict(set)
         while history and history[-1].sequence >= sequence:
             entry = self.undone[sequence] = history.pop()
-            removed[self.board_of(entry)].add(entry.sequence)
-            self.answer_counts[role] -= entry.HasField("answer")
+            if entry.HasField("labelling"):
+                del self.dialogues.labelled[role.annotator][entry.labelling.item_id]
+            else:
+                removed[self.board_of(entry)].add(entry.sequence)
+            self.answer_counts[role] -= entry.WhichOneof("action") in _ANSWERS
         for board, sequences in removed.items():
             board.remove(sequences)

@@ -37,6 +37,7 @@ class Unmatched(NamedTuple):
 def next_step(
     project: Project, role: Role, queue: int, except_topics: Collection[str] = ()
 ) -> Ask | Unranked | Unmatched | None:
+    project.require_coreference()
     if queue == QUEUE_MAIN and role.adjudicating:
         waiting = [(board, pairs) for board in boards_for(project, role) if (pairs := board.derived(disagreements))]
         for board, pairs in waiting:

@@ -16,7 +16,8 @@ from ecr_server.annotation import views
 from ecr_server.annotation.asking import Asker
 from ecr_server.annotation.audit import draw_audit
 from ecr_server.annotation.consensus import board_for, boards_for
-from ecr_server.annotation.progress import overview
+from ecr_server.annotation.discourse import complete_taxonomy
+from ecr_server.annotation.progress import overview, progress_of
 from ecr_server.annotation.project import Project, Role
 from ecr_server.annotation.projects import OpenProject, Projects
 from ecr_server.annotation.queues import QUEUES
@@ -84,6 +85,7 @@ class AnnotationService(AnnotationServiceServicer):
         opened = self._projects.open(_name(request.project, "project"))
 
         def add(project: Project) -> int:
+            project.require_coreference()
             if new := project.topics.unseen(request.documents):
                 opened.append(_NOBODY, [LogEntry(added=DocumentBatch(documents=new))])
                 self._link.encode_later(project.settings, [own.document for own in new])
@@ -208,7 +210,47 @@ class AnnotationService(AnnotationServiceServicer):
         token = str(entries[-1].sequence) if len(entries) == _ROWS_PER_PAGE else ""
         return pb.ListLogResponse(entries=entries, next_page_token=token)
 
+    @rpc
+    def AddConversations(self, request: pb.AddConversationsRequest) -> pb.AddConversationsResponse:
+        opened = self._projects.open(_name(request.project, "project"))
+
+        def add(project: Project) -> None:
+            if changed := project.of_discourse().changed(request.conversations):
+                opened.append(_NOBODY, [LogEntry(added=DocumentBatch(conversations=changed))])
+
+        opened.change(add)
+        return pb.AddConversationsResponse()
+
+    @rpc
+    def NextItem(self, request: pb.NextItemRequest) -> pb.NextItemResponse:
+        return pb.NextItemResponse(turn=_item_turn(*self._seat(request.seat)))
+
+    @rpc
+    def LabelItem(self, request: pb.LabelItemRequest) -> pb.LabelItemResponse:
+        opened, role = self._seat(request.seat)
+
+        def check(project: Project) -> None:
+            project.of_discourse().check(role.annotator, request.labelling, project.settings.discourse.taxonomy)
+
+        opened.write_once(role, request.request_id, LogEntry(labelling=request.labelling), check)
+        return pb.LabelItemResponse(turn=_item_turn(opened, role))
+
+    @rpc
+    def ExportLabels(self, request: pb.ExportLabelsRequest) -> pb.ExportLabelsResponse:
+        with self._projects.open(_name(request.project, "project")).current() as project:
+            dialogues = project.of_discourse()
+            page, token = _page(dialogues.conversations.values(), request.page_token, _DOCUMENTS_PER_PAGE)
+            items = [item.id for conversation in page for item in conversation.items]
+            labellings = [own[item] for item in items for own in dialogues.labelled.values() if item in own]
+            taxonomy = project.settings.discourse.taxonomy
+            return pb.ExportLabelsResponse(
+                conversations=page, labellings=labellings, taxonomy=taxonomy, next_page_token=token
+            )
+
     def _completed(self, settings: ProjectSettings) -> ProjectSettings:
+        if settings.HasField("discourse"):
+            complete_taxonomy(settings.discourse)
+            return ProjectSettings(discourse=settings.discourse)
         rankers = self._link.rankers
         settings.ranker.name = rankers.name_of(settings.ranker.name)
         calibrated = rankers.is_calibrated(settings.ranker.name)
@@ -238,6 +280,14 @@ class AnnotationService(AnnotationServiceServicer):
 
         opened, role = self._seat(request.seat)
         opened.write_once(role, request.request_id, entry, check)
+
+
+def _item_turn(opened: OpenProject, role: Role) -> pb.ItemTurn:
+    with opened.current() as project:
+        progress = progress_of(project, role)
+        for conversation, item in project.of_discourse().waiting_for(role.annotator):
+            return pb.ItemTurn(item=item, conversation_id=conversation.id, turns=conversation.turns, progress=progress)
+        return pb.ItemTurn(progress=progress)
 
 
 def _name(name: str, of: str) -> str:

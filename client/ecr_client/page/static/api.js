@@ -5,7 +5,7 @@ import { notify } from "./dom.js";
 export const seat = { project: "", annotator: "", adjudicating: false };
 
 const RETRY_MS = 700;
-const WRITES = ["AnswerQuestion", "Undo", "MoveMentions", "MergeClusters", "StartReview", "StartAudit"];
+const WRITES = ["AnswerQuestion", "Undo", "MoveMentions", "MergeClusters", "StartReview", "StartAudit", "LabelItem"];
 
 // Keeps trying while the server is away. A write keeps its request id, so it is applied once.
 export async function request(path, options) {

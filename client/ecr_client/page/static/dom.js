@@ -46,6 +46,11 @@ export function pane(title, detail, source, ...content) {
   return el("section.pane", {}, heading, ...content);
 }
 
+export function message(title, text) {
+  return el("section.pane.wide", {}, el("div.message", {}, el("h1", {}, title), el("p.quiet", {}, text)));
+}
+
+export const card = (title, ...content) => el("section", {}, el("h2", {}, title), ...content);
 export const clamp = (index, items) => Math.max(0, Math.min(index, items.length - 1));
 
 export function show(...content) {

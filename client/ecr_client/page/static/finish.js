@@ -2,12 +2,11 @@
 
 import { button, offer } from "./actions.js";
 import { call, request, seat } from "./api.js";
-import { count, el, notify, show, table } from "./dom.js";
+import { card, count, el, notify, show, table } from "./dom.js";
 import { showProgress } from "./progress.js";
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const figure = (value) => value?.toFixed(3) ?? "–";
-const card = (title, ...content) => el("section", {}, el("h2", {}, title), ...content);
 const note = (text) => el("p.quiet", {}, text);
 const buttons = (...actions) => el("div.buttons", {}, actions.filter(Boolean).map(button));
 

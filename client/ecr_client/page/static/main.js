@@ -6,21 +6,25 @@ import { openClusters } from "./clusters.js";
 import { byId, el, notify } from "./dom.js";
 import { openFinish } from "./finish.js";
 import { forgetAnswers, openQuestions } from "./questions.js";
+import { openItems, openResults } from "./relations.js";
 
-const VIEWS = { questions: openQuestions, clusters: openClusters, finish: openFinish };
-let independent = false;
+const COREFERENCE = { questions: openQuestions, clusters: openClusters, finish: openFinish };
+const DISCOURSE = { questions: openItems, finish: openResults };
+let views = COREFERENCE;
 
 async function go(view, options) {
   const tab = (name, label, key, own) => ({ label, keys: [key], pressed: view === name, run: () => (notify(""), go(name, own)) });
-  offer("tabs", [tab("questions", "Annotate", "a", "QUEUE_MAIN"), tab("clusters", "Events", "e"), tab("finish", "Finish", "f")]);
+  offer("tabs", [tab("questions", "Annotate", "a", "QUEUE_MAIN"), views.clusters && tab("clusters", "Events", "e"), tab("finish", "Finish", "f")]);
   offer("actions", []);
-  await VIEWS[view](go, options);
+  await views[view](go, options);
 }
 
 // The seat is kept in the address, so that a reload or a bookmark resumes as the same person.
 async function sitDown(change) {
   const wanted = { ...seat, ...change };
-  independent = (await call("GetProgress", { seat: wanted })).settings.teamwork === "TEAMWORK_INDEPENDENT";
+  const { settings } = await call("GetProgress", { seat: wanted });
+  const independent = settings.teamwork === "TEAMWORK_INDEPENDENT";
+  views = settings.discourse ? DISCOURSE : COREFERENCE;
   Object.assign(seat, wanted);
   history.replaceState(null, "", `?${new URLSearchParams({ annotator: seat.annotator, ...(seat.adjudicating && { adjudicating: 1 }) })}`);
   offer("seat", [

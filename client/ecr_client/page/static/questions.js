@@ -2,7 +2,7 @@
 
 import { offer, perform, stepping } from "./actions.js";
 import { call, mentionInDocument, seat } from "./api.js";
-import { clamp, clusterSummary, count, documentView, el, list, notify, pane, show, snippet } from "./dom.js";
+import { clamp, clusterSummary, count, documentView, el, list, message, notify, pane, show, snippet } from "./dom.js";
 import { showProgress } from "./progress.js";
 
 const VERDICTS = {
@@ -62,10 +62,6 @@ async function answer(kind) {
     notify("That question had been settled elsewhere, so your answer was not used.", true);
   }
   await (turn ? take(turn) : openQuestions(state.go));
-}
-
-function message(title, text) {
-  return el("section.pane.wide", {}, el("div.message", {}, el("h1", {}, title), el("p.quiet", {}, text)));
 }
 
 function finished({ placed, mentions }) {

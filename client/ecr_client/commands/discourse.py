@@ -1,0 +1,130 @@
+"""`ecr-client discourse`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ecr.extras import needs_extra
+from ecr.v1.annotation_pb2 import Seat
+from ecr.v1.discourse_pb2 import DiscourseSettings
+from ecr.v1.project_pb2 import ProjectSettings
+from ecr_client.commands import shared
+from ecr_client.commands.annotate import make_or_resume, page_options, serve_page
+
+_taxonomy_option = click.option(
+    "--taxonomy", type=Path, help="Your own labels, one a line.  [default: the paper's twelve]"
+)
+
+
+@click.group()
+def discourse() -> None:
+    """Collect discourse relations with confidence, and analyse them."""
+
+
+@discourse.command()
+@click.argument("transcripts", nargs=-1, type=Path)
+@click.option("--project", required=True, help="The project to make or resume.")
+@_taxonomy_option
+@click.option("--teams", type=Path, help="A table with the columns conversation and annotator.  [default: all do all]")
+@click.option("--all-turns", is_flag=True, help="Do not select turns, and so do without spaCy.")
+@click.option("--spacy-model", default="en_core_web_sm", show_default=True, help="Name or folder.")
+@click.option(
+    "--least-words", type=click.IntRange(1), default=4, show_default=True, help="A shorter unit joins the next."
+)
+@page_options
+def annotate(
+    transcripts: tuple[Path, ...],
+    project: str,
+    taxonomy: Path | None,
+    teams: Path | None,
+    all_turns: bool,
+    spacy_model: str,
+    least_words: int,
+    annotator: str,
+    port: int,
+    browser: bool,
+    server: str | None,
+    database: str | None,
+) -> None:
+    """Label pairs of units from TRANSCRIPTS in a browser. With none, it opens the project as it is."""
+    with needs_extra("annotate"):
+        from ecr_client.discourse import add_conversations, read_teams
+        from ecr_client.web import listen
+        from ecr_eval.discourse import items, read_taxonomy
+
+    conversations = [items.read_transcript(path) for path in transcripts]
+    select = items.verb_selector(spacy_model) if conversations and not all_turns else None
+    for conversation in conversations:
+        items.add_items(conversation, select, least_words)
+    wanted = ProjectSettings(discourse=DiscourseSettings(taxonomy=read_taxonomy(taxonomy) if taxonomy else ()))
+    seat = Seat(project=project, annotator=annotator)
+    with listen(port) as listener, shared.connected(server, database) as client:
+        make_or_resume(client, seat, wanted, may_make=bool(conversations))
+        add_conversations(client, project, conversations, read_teams(teams) if teams else None)
+        serve_page(client, seat, listener, browser)
+
+
+@discourse.command()
+@click.argument("path", metavar="[FILE]", type=Path, required=False)
+@click.option("--project", help="Analyse this project instead of a file.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="ROLE=NAME",
+    multiple=True,
+    help="Roles: item, annotator, relations, confidence, kind.",
+)
+@_taxonomy_option
+@click.option(
+    "--only", type=click.Choice(["confidence", "embeddings", "agreement"]), multiple=True, help="Run this part only."
+)
+@click.option("--weighting/--no-weighting", default=True, help="Weigh the embedding by confidence.  [default: on]")
+@click.option("--context/--no-context", default=True, help="Put the kind of context into the embedding.  [default: on]")
+@click.option(
+    "--resamples", type=click.IntRange(0, 10_000), default=100, show_default=True, help="For clusters' support."
+)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--out", type=Path, help="The report's folder.  [default: discourse-report; none with --json]")
+@click.option("--figures", type=click.Choice(["svg", "pdf"]), default="svg", show_default=True)
+@shared.server_option
+@shared.database_option
+@shared.json_option
+def analyze(
+    path: Path | None,
+    project: str | None,
+    columns: tuple[str, ...],
+    taxonomy: Path | None,
+    out: Path | None,
+    figures: str,
+    server: str | None,
+    database: str | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Analyse a CSV, TSV or xlsx table, Prodigy's JSON Lines, or a project. With none, a synthetic example."""
+    from ecr_client.discourse import study_of
+    from ecr_eval import discourse
+    from ecr_eval.discourse.report import report_text, write_report
+
+    if path and project:
+        raise click.UsageError("give a FILE or a --project, not both")
+    if not all("=" in column for column in columns):
+        raise click.UsageError("--column takes ROLE=NAME, such as confidence=sureness")
+    if project:
+        with shared.connected(server, database) as client:
+            study = study_of(client, project)
+    elif path:
+        names = {role.strip().lower(): name for role, _, name in (column.partition("=") for column in columns)}
+        study = discourse.read_study(path, names, discourse.read_taxonomy(taxonomy) if taxonomy else None)
+    else:
+        study = discourse.synthetic_study()
+    with needs_extra("discourse"):
+        result = discourse.analyze(study, discourse.Options(**choices))
+    if as_json:
+        shared.print_json(result)
+    else:
+        click.echo(report_text(result))
+    if folder := out or (None if as_json else Path("discourse-report")):
+        write_report(result, folder, figures)
+        click.echo(f"\nThe report is {folder / 'report.html'}", err=True)

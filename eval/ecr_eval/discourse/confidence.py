@@ -1,0 +1,56 @@
+"""Does the kind of context predict confidence? The paper's section 3."""
+
+from collections import defaultdict
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from ecr_eval.discourse.clmm import fit_clmm, likelihood_ratio_test
+from ecr_eval.discourse.study import Study
+
+ANY_KIND = "all"
+
+
+def mean_confidence(study: Study) -> dict[str, dict[str, dict[str, float]]]:
+    """By relation, then kind."""
+    ratings = defaultdict(list)
+    for own in study.annotations:
+        for relation in own.relations:
+            ratings[relation, own.kind or ANY_KIND].append(own.confidence or 0)
+    return {
+        relation: {
+            kind: {"mean": fmean(given), "n": len(given)}
+            for kind in study.kinds or [ANY_KIND]
+            if (given := ratings[relation, kind])
+        }
+        for relation in study.taxonomy
+    }
+
+
+def confidence_models(study: Study, skipped: dict[str, str]) -> dict[str, Any]:
+    """The paper's three models, less the terms that the data cannot carry. Each is tested against the one before."""
+    items, annotators, _, confidences, kinds = map(list, zip(*study.annotations, strict=True))
+    if len(set(confidences)) < 2:
+        skipped["models"] = "every confidence is the same, so there is nothing to explain"
+        return {}
+    groups = annotators if len(set(annotators)) > 1 else None
+    if not groups:
+        skipped["annotator effects"] = "there is only one annotator"
+    fixed = {kind: [float(own == kind) for own in kinds] for kind in study.kinds[1:]}
+    terms: list[str] = ["kind"] if fixed else []
+    slopes = list(fixed) if groups else []
+    random = [f"(1{' + kind' if slopes else ''} | annotator)"] if groups else []
+    models = {"null": fit_clmm(confidences, {}, groups) | {"formula": "1 + (1 | annotator)" if groups else "1"}}
+    if fixed:
+        models["kind"] = fit_clmm(confidences, fixed, groups, slopes) | {"formula": " + ".join(terms + random)}
+    else:
+        skipped["effect of context"] = "there are fewer than two kinds of context"
+    if len(set(items)) < len(items):
+        formula = " + ".join([*(terms or ["1"]), *random, "(1 | item)"])
+        models["kind_item" if fixed else "item"] = fit_clmm(confidences, fixed, groups, slopes, items) | {
+            "formula": formula
+        }
+    else:
+        skipped["item effects"] = "no item has more than one annotation"
+    tests = [{"models": [a, b], **likelihood_ratio_test(models[a], models[b])} for a, b in pairwise(models)]
+    return {"reference_kind": next(iter(study.kinds), None), "models": models, "tests": tests}

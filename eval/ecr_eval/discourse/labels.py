@@ -1,0 +1,78 @@
+"""What the labels say by themselves: counts, agreement, confusions, soft labels, and the doubtful items."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import combinations, product
+from statistics import fmean
+from typing import Any
+
+from ecr_eval.discourse.study import Annotation, Study
+
+_MOST_LISTED = 20
+
+
+def label_counts(study: Study) -> dict[str, int]:
+    counts = Counter(dict.fromkeys(study.taxonomy, 0))
+    counts.update(relation for own in study.annotations for relation in own.relations)
+    return dict(counts.most_common())
+
+
+@cache
+def masi_distance(first: Collection[str], second: Collection[str]) -> float:
+    """Passonneau (2006): Jaccard overlap, marked down unless one set holds the other."""
+    a, b = set(first), set(second)
+    nesting = 1 if a == b else 2 / 3 if a <= b or b <= a else 1 / 3
+    return 1 - nesting * len(a & b) / len(a | b)
+
+
+def krippendorff_alpha(study: Study) -> float | None:
+    """With MASI distance. None if no item has two annotations, or all have the same labels."""
+    items = [own for own in study.by_item().values() if len(own) > 1]
+    counts = Counter(annotation.relations for own in items for annotation in own)
+    expected = sum(2 * counts[a] * counts[b] * masi_distance(a, b) for a, b in combinations(counts, 2))
+    observed = sum(len(own) * _disagreement(own) for own in items)
+    return 1 - (counts.total() - 1) * observed / expected if expected else None
+
+
+def confused_pairs(study: Study) -> list[dict[str, Any]]:
+    """Where one annotator chose a relation and a colleague chose another instead. `share` is of all such cases."""
+    cases: Counter[tuple[str, ...]] = Counter()
+    for own in study.by_item().values():
+        for (first, times), (second, other_times) in combinations(Counter(a.relations for a in own).items(), 2):
+            for pair in product(sorted({*first} - {*second}), sorted({*second} - {*first})):
+                cases[tuple(sorted(pair))] += times * other_times
+    return [
+        {"relations": list(pair), "cases": count, "share": count / cases.total()}
+        for pair, count in cases.most_common(_MOST_LISTED)
+    ]
+
+
+def soft_labels(study: Study) -> dict[str, dict[str, float]]:
+    """Each annotator has one vote for an item, and splits it evenly among their labels."""
+    soft = {}
+    for item, own in study.by_item().items():
+        shares: dict[str, float] = {}
+        for annotation in own:
+            for relation in annotation.relations:
+                shares[relation] = shares.get(relation, 0) + 1 / len(annotation.relations) / len(own)
+        soft[item] = dict(sorted(shares.items(), key=lambda share: -share[1]))
+    return soft
+
+
+def doubtful_items(study: Study) -> list[dict[str, Any]]:
+    """By the mean of disagreement and lack of confidence, each from 0 to 1, as far as the data have them."""
+    items: list[dict[str, Any]] = []
+    for item, own in study.by_item().items():
+        disagreement = _disagreement(own) if len(own) > 1 else None
+        confidence = fmean(annotation.confidence or 0 for annotation in own) if study.rated else None
+        if signs := [sign for sign in (disagreement, confidence and (5 - confidence) / 4) if sign is not None]:
+            items.append({"item": item, "doubt": fmean(signs), "disagreement": disagreement, "confidence": confidence})
+    return sorted(items, key=lambda own: -own["doubt"])[:_MOST_LISTED]
+
+
+def _disagreement(annotations: Sequence[Annotation]) -> float:
+    """The mean distance between two of them."""
+    counts = Counter(annotation.relations for annotation in annotations)
+    total = sum(counts[a] * counts[b] * masi_distance(a, b) for a, b in combinations(counts, 2))
+    return 2 * total / (len(annotations) * (len(annotations) - 1))

@@ -1,0 +1,85 @@
+"""The findings as text, as one self-contained HTML page, and as files for a paper."""
+
+import base64
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from ecr_eval.corpus.files import replacing
+from ecr_eval.corpus.writers import as_text
+from ecr_eval.discourse.findings import Heading, Picture, Table, findings
+from ecr_eval.tables import table
+
+_TITLE = "Discourse relations and confidence"
+_STYLE = """
+body { max-width: 54em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1c2330; }
+h2 { margin-top: 2em; padding-bottom: .2em; border-bottom: 1px solid #d9dde3; }
+table { margin: 1em 0; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .25em 0 .25em 1.5em; text-align: right; border-bottom: 1px solid #e6e9ed; }
+th:first-child, td:first-child { padding-left: 0; text-align: left; }
+td + td { white-space: nowrap; }
+figure { margin: 1em 0; } img { width: 100%; } figcaption { color: #5d6777; }
+"""
+
+
+def report_text(result: dict[str, Any]) -> str:
+    blocks = (block for block in findings(result) if not isinstance(block, Picture))
+    return "\n\n".join(
+        table(own.rows) if isinstance(own, Table) else own.text.upper() if isinstance(own, Heading) else own
+        for own in blocks
+    )
+
+
+def report_html(result: dict[str, Any]) -> str:
+    from ecr_eval.discourse.figures import figures_of
+
+    pictures = figures_of(result, "svg")
+    parts = [f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{_TITLE}</title><style>{_STYLE}</style>']
+    parts.append(f"<h1>{_TITLE}</h1>")
+    for block in findings(result):
+        match block:
+            case Heading(text):
+                parts.append(f"<h2>{escape(text)}</h2>")
+            case Table(rows):
+                parts.append(f"<table>{_row('th', rows[0])}{''.join(_row('td', row) for row in rows[1:])}</table>")
+            case Picture(name, caption):
+                image = (
+                    f'<img alt="{caption}" src="data:image/svg+xml;base64,{base64.b64encode(pictures[name]).decode()}">'
+                )
+                parts.append(f"<figure>{image}<figcaption>{caption}</figcaption></figure>")
+            case _:
+                parts.append(f"<p>{escape(block)}</p>")
+    return "\n".join([*parts, "</html>\n"])
+
+
+def write_report(result: dict[str, Any], folder: Path, figure_format: str = "svg") -> None:
+    """report.html and report.json, each figure, each embedding's vectors, and the soft labels."""
+    from ecr_eval.discourse.figures import figures_of
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "report.html").write_text(report_html(result), encoding="utf-8")
+    (folder / "report.json").write_text(json.dumps(result, allow_nan=False) + "\n", encoding="utf-8")
+    for name, content in figures_of(result, figure_format).items():
+        (folder / f"{name}.{figure_format}").write_bytes(content)
+    for name, own in result.get("embeddings", {}).items():
+        header = ["relation", "umap1", "umap2", *(f"axis{n}" for n in range(1, len(own["vectors"][0]) + 1))]
+        rows = zip(own["relations"], own["coordinates"], own["vectors"], strict=True)
+        _write_csv(
+            folder / f"vectors-{name}.csv", header, ((label, [*point, *vector]) for label, point, vector in rows)
+        )
+    if soft := result.get("soft_labels"):
+        labels = list(result["label_counts"])
+        shares = ((item, [own.get(label, 0) for label in labels]) for item, own in soft.items())
+        _write_csv(folder / "soft-labels.csv", ["item", *labels], shares)
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _write_csv(path: Path, header: Sequence[str], rows: Iterable[tuple[str, Sequence[float]]]) -> None:
+    with replacing(path) as file:
+        csv.writer(file).writerows([map(as_text, header), *([as_text(name), *numbers] for name, numbers in rows)])

@@ -1,0 +1,85 @@
+"""The second task type: labelling the relation between two units of a dialogue."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ecr import limits
+from ecr.relations import KINDS, RELATIONS
+from ecr.v1.discourse_pb2 import Conversation, DiscourseSettings, Item, Labelling
+from ecr.v1.project_pb2 import LogEntry
+from ecr_server.errors import InvalidRequestError, StaleError
+
+
+def complete_taxonomy(settings: DiscourseSettings) -> None:
+    if not settings.taxonomy:
+        settings.taxonomy.extend(RELATIONS)
+    labels = {
+        label for label in settings.taxonomy if 0 < len(label.strip()) <= limits.NAME_CHARACTERS and "|" not in label
+    }
+    if not 2 <= len(labels) == len(settings.taxonomy) <= limits.TAXONOMY_LABELS:
+        raise InvalidRequestError(f"a taxonomy needs 2 to {limits.TAXONOMY_LABELS} different short labels, without |")
+
+
+class Dialogues:
+    def __init__(self) -> None:
+        self.conversations: dict[str, Conversation] = {}
+        self.labelled: dict[str, dict[str, LogEntry]] = defaultdict(dict)  # by annotator, then item
+        self._items: dict[str, list[tuple[str, Item]]] = {}  # by conversation
+        self._conversation_of: dict[str, str] = {}
+
+    def add(self, conversation: Conversation) -> None:
+        """One that is already there only gets its new team."""
+        self.conversations[conversation.id] = conversation
+        self._items[conversation.id] = [(item.id, item) for item in conversation.items]
+        self._conversation_of |= dict.fromkeys((item.id for item in conversation.items), conversation.id)
+
+    def share_of(self, annotator: str) -> list[Conversation]:
+        return [own for own in self.conversations.values() if not own.team or annotator in own.team]
+
+    def waiting_for(self, annotator: str) -> Iterator[tuple[Conversation, Item]]:
+        done = self.labelled.get(annotator, {})
+        for conversation in self.share_of(annotator):
+            yield from ((conversation, item) for name, item in self._items[conversation.id] if name not in done)
+
+    def check(self, annotator: str, labelling: Labelling, taxonomy: Sequence[str]) -> None:
+        if (name := self._conversation_of.get(labelling.item_id)) is None:
+            raise InvalidRequestError(f"the item {labelling.item_id!r} is not in the project")
+        if (team := self.conversations[name].team) and annotator not in team:
+            raise InvalidRequestError(f"{annotator!r} is not in the team of the conversation {name!r}")
+        chosen = set(labelling.relations)
+        if not chosen or len(chosen) < len(labelling.relations) or not chosen <= set(taxonomy):
+            raise InvalidRequestError(f"give one or more different labels from: {', '.join(taxonomy)}")
+        if not 1 <= labelling.confidence <= 5:
+            raise InvalidRequestError(f"the confidence must be from 1 to 5, not {labelling.confidence}")
+        if labelling.item_id in self.labelled.get(annotator, ()):
+            raise StaleError(f"{annotator!r} has already labelled the item {labelling.item_id!r}; undo that first")
+
+    def changed(self, offered: Sequence[Conversation]) -> list[Conversation]:
+        """Checks the conversations, and returns those that are new or have a new team."""
+        if len({conversation.id for conversation in offered}) < len(offered):
+            raise InvalidRequestError("two conversations have the same id")
+        owners = dict(self._conversation_of)
+        for conversation in offered:
+            held = self.conversations.get(conversation.id, conversation)
+            if problem := _problem(conversation, held, owners):
+                raise InvalidRequestError(f"conversation {conversation.id!r}: {problem}")
+        return [own for own in offered if self.conversations.get(own.id) != own]
+
+
+def _problem(conversation: Conversation, held: Conversation, owners: dict[str, str]) -> str | None:
+    if not conversation.id:
+        return "it needs an id"
+    if (held.turns, held.items) != (conversation.turns, conversation.items):
+        return "it is already in the project, with other turns or items"
+    if len({item.id for item in conversation.items}) < len(conversation.items):
+        return "two items have the same id"
+    for item in conversation.items:
+        if not item.id or owners.setdefault(item.id, conversation.id) != conversation.id:
+            return f"the item id {item.id!r} is empty or taken"
+        if item.kind not in KINDS:
+            return f"item {item.id!r}: unknown kind; choose from {', '.join(KINDS)}"
+        for unit in (item.first, item.second):
+            turns = conversation.turns
+            if not (0 <= unit.turn < len(turns) and 0 <= unit.first <= unit.last < len(turns[unit.turn].units)):
+                return f"item {item.id!r}: a unit is outside the turns"
+    return None
