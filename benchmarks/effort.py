@@ -2,7 +2,7 @@
 
 python benchmarks/effort.py WORK_DIR [PART...]
 
-The parts `unseen` and `ablations` train models into WORK_DIR, or reuse those that are there.
+The parts `unseen`, `ablations` and `cdlm` train models into WORK_DIR, or reuse those that are there.
 """
 
 import random
@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from common import DATA, header, row
 from matplotlib.figure import Figure
@@ -159,8 +160,26 @@ def shapes():
     delivery_table(deliveries)
 
 
+def cdlm():
+    if not (model := WORK / "cdlm").exists():
+        options = "--split train --base distilbert/distilroberta-base --context sentence --max-tokens 128 --steps 900"
+        command = ["cdlm", "train", DATA / "ecbplus", "--out", model, "--learning-rate", "4e-5", *options.split()]
+        subprocess.run([sys.executable, "-m", "ecr_server", *command], stdout=sys.stderr, check=True)
+    corpus, top_ks = read_corpus(DATA / "ecbplus", "dev"), [half / 2 for half in range(4, 15)]
+    header("ECB+ dev, k from 2 to 7", "90%", "95%", "97%", "pairs scored by the cross-encoder")
+    with (
+        TemporaryDirectory() as empty,
+        LocalServer("--cdlm-model", str(model), "--cache-dir", empty) as server,
+        Client(server.address) as client,
+    ):
+        for ranker in ("bert", "cdlm"):
+            own = curve(client, corpus, ranker, top_ks=top_ks)
+            scored, pairs = sum(info.pairs_scored for info in client.info().rankers), corpus_stats(corpus).pairs
+            row(f"`{ranker}`", *(at(own, level) for level in LEVELS), f"{scored:,} of {pairs:,} ({scored / pairs:.1%})")
+
+
 if __name__ == "__main__":
     WORK = Path(sys.argv[1])
-    parts = {part.__name__: part for part in (headline, unseen, orders, shapes, ablations)}
+    parts = {part.__name__: part for part in (headline, unseen, orders, shapes, ablations, cdlm)}
     for chosen in sys.argv[2:] or parts:
         parts[chosen]()
