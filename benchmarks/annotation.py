@@ -1,4 +1,4 @@
-"""From an answer to the next question, with the default ranker. Takes about ten minutes.
+"""From an answer to the next question, with the default ranker. Takes a few minutes.
 
 python benchmarks/annotation.py [postgresql://URL]
 

@@ -2,7 +2,7 @@
 
 python benchmarks/cdlm.py [--device cuda]
 
-The weights are roberta-base's, converted, with a seeded head: speed does not depend on training. Takes five minutes.
+The weights are roberta-base's, converted, with a seeded head: speed does not depend on training. Takes a few minutes.
 """
 
 import argparse

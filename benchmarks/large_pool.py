@@ -1,4 +1,4 @@
-"""The cost of one ranking by `learned` as a pool grows to 100,000 mentions. Takes about five minutes."""
+"""The cost of one ranking by `learned` as a pool grows to 100,000 mentions. Takes a few minutes."""
 
 import random
 

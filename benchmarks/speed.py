@@ -1,4 +1,4 @@
-"""The rankers through gRPC, beside the bert-score library and an empty gRPC call. Takes about five minutes."""
+"""The rankers through gRPC, beside the bert-score library and an empty gRPC call. Takes a few minutes."""
 
 import itertools
 import os
