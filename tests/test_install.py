@@ -44,15 +44,17 @@ def install(requirement, folder, *flags):
     return folder / "bin"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_package_simulates_ecbplus(package, source, tmp_path):
+@pytest.mark.parametrize(("package", "options"), [(wheel, []), (git_url, ["--recall", "0.99"])])
+def test_an_installed_package_simulates_ecbplus(package, options, source, tmp_path):
     corpus = shared("ecbplus")
     commands = install(package(source), tmp_path / "env", "--no-deps")
     shutil.rmtree(source)
     (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     where = check(commands / "python", "-c", "import ecr_server; print(ecr_server.__file__)", cwd=tmp_path)
     assert where.startswith(str(tmp_path))
-    report = json.loads(check(commands / "ecr-client", "simulate", corpus, "--split", "test", "--json", cwd=tmp_path))
+    report = json.loads(
+        check(commands / "ecr-client", "simulate", corpus, "--split", "test", "--json", *options, cwd=tmp_path)
+    )
     assert report["corpus"] == {"mentions": 1780, "topics": 20, "links": 974}
     assert all(curve["comparisons_at"]["0.97"] for curve in report["curves"].values())
 

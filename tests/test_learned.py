@@ -95,7 +95,8 @@ def test_answers_move_the_probabilities_and_skips_do_not(client, pool):
     assert after() == pytest.approx(before, abs=1e-5)
     assert after(rejected=["quake"])["quake"] < before["quake"] / 2
     surprised = after(rejected=["quake"], accepted="deaths")
-    assert surprised["deaths"] > surprised["quake"]
+    assert surprised["deaths"] > 10 * before["deaths"]
+    assert surprised["quake"] < before["quake"]
 
 
 @given(data=st.data())

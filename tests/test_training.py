@@ -16,20 +16,12 @@ from support import run, tiny_encoder
 
 def test_one_command_trains_a_model_that_serves_and_a_second_run_reproduces_it(sample, tmp_path):
     encoder = tiny_encoder(tmp_path / "encoder", layers=1)
+    options = ["--encoder", encoder, "--context-encoder", encoder, "--context-layer", 1, "--text-encoder", encoder]
+    options += ["--passes", 20, "--model-dir", tmp_path / "models", "--work-dir", tmp_path / "work"]
     for out in ("first", "second"):
-        options = (
-            "--encoder",
-            encoder,
-            "--context-encoder",
-            encoder,
-            "--context-layer",
-            1,
-            "--passes",
-            20,
-            "--out",
-            tmp_path / out,
-        )
-        result = run("ecr_server", "train", SAMPLE, *options)
+        for adapter in sorted(tmp_path.glob("work/adapter-*"))[:1]:
+            adapter.unlink()  # the second run tunes one half again, and reuses the other
+        result = run("ecr_server", "train", SAMPLE, *options, "--out", tmp_path / out)
         assert result.returncode == 0, result.stderr
     for file in (tmp_path / "first").iterdir():
         assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()

@@ -78,7 +78,7 @@ class Study:
             annotations.append(
                 Annotation(row.item, row.annotator, relations, int(row.confidence) if rated else None, kind)
             )
-        return cls(annotations, taxonomy)
+        return cls(annotations, tuple(taxonomy))
 
     @property
     def rated(self) -> bool:
