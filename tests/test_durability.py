@@ -171,6 +171,12 @@ def test_a_database_from_a_later_release_is_left_alone(database):
         Database(database)
 
 
+def test_a_database_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    result = run("ecr_client", "project", "list", "--database", tmp_path / "file/projects.sqlite")
+    assert result.stderr.startswith("Error: cannot open the database")
+
+
 def test_a_project_stored_in_format_1_opens_whole(tmp_path):
     with closing(sqlite3.connect(tmp_path / "old.sqlite")) as connection:
         connection.executescript((ROOT / "tests/data/format-1.sql").read_text())

@@ -24,6 +24,7 @@ from ecr_server.annotation.queues import QUEUES
 from ecr_server.annotation.ranker_link import RankerLink
 from ecr_server.annotation.review import draw_review
 from ecr_server.errors import AlreadyExistsError, ExhaustedError, InvalidRequestError, NotReadyError
+from ecr_server.rankers.base import Options
 from ecr_server.rankers.registry import Rankers
 from ecr_server.rpc import rpc
 
@@ -253,6 +254,7 @@ class AnnotationService(AnnotationServiceServicer):
             return ProjectSettings(discourse=settings.discourse)
         rankers = self._link.rankers
         settings.ranker.name = rankers.name_of(settings.ranker.name)
+        settings.ranker.language = Options.of(settings.ranker).language
         calibrated = rankers.is_calibrated(settings.ranker.name)
         if not settings.pruning.ListFields():
             settings.pruning.CopyFrom(Pruning(recall=_DEFAULT_RECALL) if calibrated else Pruning(top_k=_DEFAULT_K))

@@ -27,9 +27,7 @@ class Database:
         url = _url_of(location)
         self._lock: AbstractContextManager[object] = nullcontext()
         if url.get_backend_name() == "sqlite":
-            file = Path(url.database or "")
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = FileLock(file.with_name(f".{file.name}.lock"))
+            self._lock = _locked(Path(url.database or ""))
             self._engine = sqlalchemy.create_engine(url, connect_args={"timeout": 30}, pool_size=8, max_overflow=32)
             sqlalchemy.event.listen(self._engine, "connect", _configure_sqlite)
         else:
@@ -65,6 +63,16 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise NotReadyError(f"the database is from a later release of ecr; upgrade ecr ({error})") from None
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(file.with_name(f".{file.name}.lock")):
+            yield
+    except OSError as error:
+        raise NotReadyError(f"cannot open the database {file}: {error.strerror}") from None
 
 
 def _url_of(location: str | Path) -> URL:

@@ -30,16 +30,16 @@ class Scorer:
         if not all((folder / name).exists() for name in (TOKENIZER_FILE, GRAPHS["fp32"])):
             raise NotReadyError(f"{folder} lacks {TOKENIZER_FILE} or {GRAPHS['fp32']}")
         self.tokenize = PairTokenizer(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), self.description.max_tokens)
-        automatic = ["fp16", "fp32"] if settings.device == "cuda" else ["fp32"]
-        *tried_first, last = automatic if settings.cdlm_precision == "auto" else [settings.cdlm_precision]
-        for self.precision in [*tried_first, last]:
-            try:
-                self._open(folder, settings)
-                break
-            except NotReadyError as error:
-                if self.precision == last:
-                    raise
-                log.warning("%s; using %s", error, last)
+        automatic = settings.cdlm_precision == "auto"
+        self.precision = ("fp16" if settings.device == "cuda" else "fp32") if automatic else settings.cdlm_precision
+        try:
+            self._open(folder, settings)
+        except NotReadyError as error:
+            if not automatic or self.precision == "fp32":
+                raise
+            log.warning("%s; using fp32", error)
+            self.precision = "fp32"
+            self._open(folder, settings)
         self._batcher = Batcher(self.infer, _TOKENS_PER_BATCH[settings.device], _length_class)
 
     def infer(self, sequences: Sequence[Tokens]) -> Floats:
