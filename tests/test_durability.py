@@ -16,6 +16,7 @@ from alembic.migration import MigrationContext
 
 from annotating import clusters_of, gold_of, new_project, partition, replay, truth, work
 from ecr_client import Client, EcrError, ExhaustedError, LocalServer, Seat, StaleError
+from ecr_client.discourse import study_of
 from ecr_client.projects import read_log
 from ecr_server.errors import NotReadyError
 from ecr_server.store.database import Database
@@ -185,3 +186,4 @@ def test_a_project_stored_in_format_1_opens_whole(tmp_path):
         assert len({entry.WhichOneof("action") for entry in log}) == 9
         for name in ("ann", "bob"):
             assert clusters_of(client, Seat(project="old", annotator=name)) == replay(log, name) != set()
+        assert study_of(client, "talk").annotations == [("i", "ann", ("cause",), 4, "single_turn")]
