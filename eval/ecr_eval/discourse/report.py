@@ -36,7 +36,10 @@ def report_text(result: dict[str, Any]) -> str:
 def report_html(result: dict[str, Any]) -> str:
     from ecr_eval.discourse.figures import figures_of
 
-    pictures = figures_of(result, "svg")
+    return _page(result, figures_of(result, "svg"))
+
+
+def _page(result: dict[str, Any], pictures: dict[str, bytes]) -> str:
     parts = [f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{_TITLE}</title><style>{_STYLE}</style>']
     parts.append(f"<h1>{_TITLE}</h1>")
     for block in findings(result):
@@ -60,9 +63,10 @@ def write_report(result: dict[str, Any], folder: Path, figure_format: str = "svg
     from ecr_eval.discourse.figures import figures_of
 
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "report.html").write_text(report_html(result), encoding="utf-8")
+    pictures = figures_of(result, "svg")
+    (folder / "report.html").write_text(_page(result, pictures), encoding="utf-8")
     (folder / "report.json").write_text(json.dumps(result, allow_nan=False) + "\n", encoding="utf-8")
-    for name, content in figures_of(result, figure_format).items():
+    for name, content in (pictures if figure_format == "svg" else figures_of(result, figure_format)).items():
         (folder / f"{name}.{figure_format}").write_bytes(content)
     for name, own in result.get("embeddings", {}).items():
         header = ["relation", "umap1", "umap2", *(f"axis{n}" for n in range(1, len(own["vectors"][0]) + 1))]

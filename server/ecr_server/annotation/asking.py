@@ -21,7 +21,7 @@ from ecr_server.errors import StaleError
 from ecr_server.ranking import Ranked
 from ecr_server.store.records import Learned
 
-_KEPT_BELIEFS = 24  # for each annotator; an undo further back than that keeps what was learned
+_KEPT_BELIEFS = 24  # for each annotator; after an undo further back than that, learning starts anew
 _TOPICS_AHEAD = 3
 
 
