@@ -35,8 +35,8 @@ class Postgres:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
-    def new_database(self, options=""):
-        name = f"test_{uuid.uuid4().hex}"
+    def new_database(self, name=None, options=""):
+        name = name or f"test_{uuid.uuid4().hex}"
         self.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 

@@ -90,7 +90,11 @@ def small_disk(postgres):
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", folder], check=False).returncode:
         pytest.skip("mounting a small disk needs root")
     yield folder
+    # PostgreSQL shuts down at its next checkpoint if a tablespace has gone from under it.
+    postgres.execute("DROP DATABASE IF EXISTS small WITH (FORCE)")
+    postgres.execute("DROP TABLESPACE IF EXISTS small")
     subprocess.run(["umount", "--lazy", folder], check=True)
+    postgres.execute("CHECKPOINT")
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -99,7 +103,7 @@ def test_a_full_disk_gives_an_error_and_leaves_the_project_whole(kind, small_dis
     if kind == "postgresql":
         postgres.own(small_disk)
         postgres.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
-        database = postgres.new_database("TABLESPACE small")
+        database = postgres.new_database("small", "TABLESPACE small")
     gold = gold_of(sample)
     with LocalServer("--database", database) as server, Client(server.address) as client:
         [seat] = new_project(client, sample, "ann")
