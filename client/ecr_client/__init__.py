@@ -13,6 +13,7 @@ from ecr.v1.project_pb2 import (
     ProjectSettings,
 )
 from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, Candidate, CdlmSettings, Pruning, RankerSettings
+from ecr_client.channel import Tls
 from ecr_client.client import AsyncClient, Client
 from ecr_client.errors import (
     AlreadyExistsError,
@@ -22,7 +23,10 @@ from ecr_client.errors import (
     InvalidRequestError,
     NotFoundError,
     NotReadyError,
+    OverloadedError,
+    PermissionDeniedError,
     StaleError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from ecr_client.local import LocalServer
@@ -52,8 +56,10 @@ __all__ = [
     "Mention",
     "NotFoundError",
     "NotReadyError",
+    "OverloadedError",
     "PackedClusters",
     "PackedTarget",
+    "PermissionDeniedError",
     "Pool",
     "ProjectDocument",
     "ProjectSettings",
@@ -64,6 +70,8 @@ __all__ = [
     "Seat",
     "Span",
     "StaleError",
+    "Tls",
     "Turn",
+    "UnauthenticatedError",
     "UnavailableError",
 ]

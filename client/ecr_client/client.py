@@ -1,38 +1,30 @@
 """The sync and async clients."""
 
+import asyncio
+import copy
 import functools
-import json
+import time
 from collections.abc import Callable, Coroutine
+from types import ModuleType
 from typing import Any, Generic, ParamSpec, Self, overload
 
 import grpc
 
-from ecr import limits
 from ecr.v1.annotation_pb2_grpc import AnnotationServiceStub
 from ecr.v1.ranking_pb2_grpc import RankingServiceStub
 from ecr_client import annotation_calls, ranking_calls
 from ecr_client.call import Call, Result
-from ecr_client.errors import NotFoundError, from_rpc_error
+from ecr_client.channel import Tls, open_channel
+from ecr_client.errors import UnauthenticatedError, from_rpc_error
+from ecr_client.retries import Attempts
 
 Parameters = ParamSpec("Parameters")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_TIMEOUT = 300.0  # a ranker's first call may wait for its model to download
+DEFAULT_PATIENCE = 60.0  # outlasts the restart of a replica or a database
 
-_RETRY_POLICY = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.2s",
-    "maxBackoff": "2s",
-    "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
-}
-_CHANNEL_OPTIONS = (
-    *limits.GRPC_OPTIONS,
-    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}]})),
-    ("grpc.per_rpc_retry_buffer_size", limits.MESSAGE_BYTES),  # gRPC does not retry a larger request
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),  # so that a retry finds a server that has come back
-)
+_PATIENCE_AT_FIRST = 3.0  # a server that has never answered is more likely a wrong address
 
 
 class _Method(Generic[Parameters, Result]):
@@ -41,9 +33,6 @@ class _Method(Generic[Parameters, Result]):
     def __init__(self, describe: Callable[Parameters, Call[Result]]) -> None:
         self._describe = describe
         self.__doc__ = describe.__doc__
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
 
     @overload
     def __get__(self, client: None, owner: type) -> Self: ...
@@ -59,7 +48,6 @@ class _Method(Generic[Parameters, Result]):
         def method(*given: Parameters.args, **named: Parameters.kwargs) -> Any:
             return client.send(self._describe(*given, **named))
 
-        vars(client)[self._name] = method
         return method
 
 
@@ -92,27 +80,49 @@ class _Base:
     label = _Method(annotation_calls.label)
     labels_page = _Method(annotation_calls.labels_page)
 
-    def __init__(self, address: str, timeout: float, channel: Any) -> None:
+    _api: ModuleType
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        token: str | None = None,
+        tls: Tls | bool | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        patience: float = DEFAULT_PATIENCE,
+    ) -> None:
+        """`patience` is how long a call is retried while the server is away or overloaded."""
         self.address = address
         self.timeout = timeout
-        self._channel = channel
-        self._methods = vars(RankingServiceStub(channel)) | vars(AnnotationServiceStub(channel))
+        self.patience = patience
+        self._metadata = _metadata(token)
+        self._channel = open_channel(self._api, address, tls)
+        self._methods = vars(RankingServiceStub(self._channel)) | vars(AnnotationServiceStub(self._channel))
+        self._has_answered = False
 
-    def _start(self, call: Call[Result], resend: bool) -> Any:
-        timeout = self.timeout if call.timeout is None else call.timeout
-        return self._methods[call.method](call.request(resend), timeout=timeout)
+    def with_token(self, token: str | None) -> Self:
+        """The same connection, for another person."""
+        other = copy.copy(self)
+        other._metadata = _metadata(token)
+        return other
 
-    def _raise_unless_resending_helps(self, error: grpc.RpcError, call: Call[Result], resent: bool) -> None:
-        failure = from_rpc_error(error, self.address)
-        if resent or not call.names_pools or not isinstance(failure, NotFoundError):
-            raise failure from None
+    def _attempts(self, call: Call[Result]) -> Attempts:
+        patience = self.patience if self._has_answered else min(self.patience, _PATIENCE_AT_FIRST)
+        return Attempts(self.timeout if call.timeout is None else call.timeout, patience, call.names_pools)
+
+    def _start(self, call: Call[Result], attempts: Attempts) -> Any:
+        request = call.request(attempts.resend)
+        return self._methods[call.method](request, timeout=attempts.seconds_left(), metadata=self._metadata)
+
+    def _result(self, call: Call[Result], response: Any) -> Result:
+        self._has_answered = True
+        return call.result(response)
 
 
 class Client(_Base):
-    """A connection to an ecr server. Threads may share it. Time-outs are in seconds."""
+    """A connection to an ecr server, or to all its replicas. Threads may share it. Times are in seconds."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float = DEFAULT_TIMEOUT) -> None:
-        super().__init__(address, timeout, grpc.insecure_channel(address, _CHANNEL_OPTIONS))
+    _api = grpc
 
     def __enter__(self) -> Self:
         return self
@@ -123,19 +133,19 @@ class Client(_Base):
     def close(self) -> None:
         self._channel.close()
 
-    def send(self, call: Call[Result], resend: bool = False) -> Result:
-        try:
-            return call.result(self._start(call, resend))
-        except grpc.RpcError as error:
-            self._raise_unless_resending_helps(error, call, resend)
-        return self.send(call, resend=True)
+    def send(self, call: Call[Result]) -> Result:
+        attempts = self._attempts(call)
+        while True:
+            try:
+                return self._result(call, self._start(call, attempts))
+            except grpc.RpcError as error:
+                time.sleep(attempts.pause_after(from_rpc_error(error, self.address)))
 
 
 class AsyncClient(_Base):
     """Client's methods as coroutines. Make it inside the event loop that uses it."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float = DEFAULT_TIMEOUT) -> None:
-        super().__init__(address, timeout, grpc.aio.insecure_channel(address, _CHANNEL_OPTIONS))
+    _api = grpc.aio
 
     async def __aenter__(self) -> Self:
         return self
@@ -146,9 +156,18 @@ class AsyncClient(_Base):
     async def close(self) -> None:
         await self._channel.close()
 
-    async def send(self, call: Call[Result], resend: bool = False) -> Result:
-        try:
-            return call.result(await self._start(call, resend))
-        except grpc.RpcError as error:
-            self._raise_unless_resending_helps(error, call, resend)
-        return await self.send(call, resend=True)
+    async def send(self, call: Call[Result]) -> Result:
+        attempts = self._attempts(call)
+        while True:
+            try:
+                return self._result(call, await self._start(call, attempts))
+            except grpc.RpcError as error:
+                await asyncio.sleep(attempts.pause_after(from_rpc_error(error, self.address)))
+
+
+def _metadata(token: str | None) -> tuple[tuple[str, str], ...]:
+    if not (token := (token or "").strip()):
+        return ()
+    if not (token.isascii() and token.isprintable() and len(token) < 200):
+        raise UnauthenticatedError("this is not a token: one is a single word that begins with ecr_")
+    return (("authorization", f"Bearer {token}"),)

@@ -4,6 +4,8 @@ from typing import cast
 
 import grpc
 
+from ecr.network import RETRY_HEADER
+
 
 class EcrError(Exception):
     """Base of every error that the SDK raises."""
@@ -33,6 +35,18 @@ class ExhaustedError(EcrError):
     """A message is over the size limit, or the server's disk is full. Nothing was changed."""
 
 
+class OverloadedError(ExhaustedError):
+    """The server's queue was full, also after retries. Nothing was changed."""
+
+
+class UnauthenticatedError(EcrError):
+    """The token is missing, unknown or revoked."""
+
+
+class PermissionDeniedError(EcrError):
+    """The call needs an admin, or is for another person's seat."""
+
+
 class UnavailableError(EcrError, ConnectionError):
     """No server answered, also after retries."""
 
@@ -48,6 +62,8 @@ _ERRORS: dict[grpc.StatusCode, type[EcrError]] = {
     grpc.StatusCode.RESOURCE_EXHAUSTED: ExhaustedError,
     grpc.StatusCode.ALREADY_EXISTS: AlreadyExistsError,
     grpc.StatusCode.ABORTED: StaleError,
+    grpc.StatusCode.UNAUTHENTICATED: UnauthenticatedError,
+    grpc.StatusCode.PERMISSION_DENIED: PermissionDeniedError,
 }
 
 
@@ -57,6 +73,8 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> EcrError:
         return UnavailableError(f"the ecr server at {address} is unavailable: {call.details()}")
     if call.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
         return DeadlineError(f"the server at {address} did not answer before the deadline")
+    if any(key == RETRY_HEADER for key, _ in call.trailing_metadata() or ()):
+        return OverloadedError(call.details())
     if kind := _ERRORS.get(call.code()):
         return kind(call.details())
     return EcrError(f"{call.code().name}: {call.details()}")

@@ -1,5 +1,6 @@
 """A private server, run as a child process."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,18 +9,26 @@ from typing import Self
 
 from ecr_client.errors import UnavailableError
 
+_QUIET = {"ECR_LOG_LEVEL": "warning", "ECR_LOG_FORMAT": "text"}
+_NOT_PRIVATE = ("ECR_TOKEN", "ECR_TLS_", "ECR_HEALTH_PORT", "ECR_METRICS_PORT")  # meant for a server on the network
+
 
 class LocalServer:
     """Starts `ecr-server serve` with these arguments, on a socket that only this user can open.
 
-    The server also reads its ECR_* variables. It stops when this object is closed or this process ends.
+    It reads the ECR_* variables, but for those of tokens, TLS and ports. It stops when this object is closed or this
+    process ends.
     """
 
     def __init__(self, *arguments: str) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="ecr-")
         serve = ["serve", "--child", "--socket", f"{self._folder.name}/grpc", *arguments]
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ecr_server", *serve], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [sys.executable, "-P", "-m", "ecr_server", *serve],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=_QUIET | {name: value for name, value in os.environ.items() if not name.startswith(_NOT_PRIVATE)},
         )
 
     @cached_property

@@ -38,9 +38,13 @@ def add_corpus(client: Client, project: str, corpus: Corpus) -> int:
     return added
 
 
+def reading_seat(client: Client, project: str) -> Seat:
+    return Seat(project=project, annotator=client.info().caller.name or "export")
+
+
 def final_seat(client: Client, project: str) -> Seat:
     """The seat whose clusters are the project's result: in an independent project, the adjudicator's."""
-    seat = Seat(project=project, annotator="export")
+    seat = reading_seat(client, project)
     seat.adjudicating = client.progress(seat).settings.teamwork == TEAMWORK_INDEPENDENT
     return seat
 
@@ -91,7 +95,7 @@ def _dump_log(client: Client, project: str, file: TextIO) -> None:
 
 def agreement(client: Client, project: str) -> dict[tuple[str, str], Agreement]:
     """For each two annotators of an independent project, on the mentions that both have placed."""
-    seat = Seat(project=project, annotator="export")
+    seat = reading_seat(client, project)
     overview = client.progress(seat)
     if overview.settings.teamwork != TEAMWORK_INDEPENDENT:
         return {}

@@ -15,8 +15,9 @@ def as_json(message: Message) -> dict[str, Any]:
 
 
 def status_of(client: Client, project: str) -> dict[str, Any]:
+    overview = client.progress(final_seat(client, project))
     pairs = [{"annotators": list(pair), **own._asdict()} for pair, own in agreement(client, project).items()]
-    return as_json(client.progress(final_seat(client, project))) | {"agreement": pairs}
+    return as_json(overview) | {"agreement": pairs}
 
 
 def status_text(status: dict[str, Any]) -> str:

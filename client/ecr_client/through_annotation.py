@@ -28,7 +28,7 @@ def annotate_through_annotation(
     outcome = Outcome.empty(len(prunings), len(numbers))
     reported = 0
     for state, pruning in enumerate(prunings):
-        seat = Seat(project=f"simulation-{os.urandom(8).hex()}", annotator="gold labels")
+        seat = Seat(project=f"simulation-{os.urandom(8).hex()}", annotator=client.info().caller.name or "gold labels")
         settings = ProjectSettings(ranker=ranker, pruning=pruning, document_order=True, no_adaptation=start is None)
         client.create_project(seat.project, settings)
         try:

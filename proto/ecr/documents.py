@@ -3,6 +3,8 @@
 from ecr import limits
 from ecr.v1.document_pb2 import Document, Mention
 
+_LONG_ID = f"the id is over the limit of {limits.ID_CHARACTERS:,} characters"
+
 
 class InputError(ValueError):
     """A user's file or choice cannot be used. The message is one line that names the place and the cause."""
@@ -31,6 +33,8 @@ class DocumentChecker:
 
     def _problem(self, document: Document) -> str | None:
         text = document.text
+        if len(document.id) > limits.ID_CHARACTERS:
+            return _LONG_ID
         if document.id in self._document_ids:
             return "duplicate document id"
         self._document_ids.add(document.id)
@@ -51,6 +55,8 @@ class DocumentChecker:
         return None
 
     def _mention_problem(self, text: str, mention: Mention) -> str | None:
+        if len(mention.id) > limits.ID_CHARACTERS:
+            return _LONG_ID
         if mention.id in self._mention_ids:
             return "duplicate mention id"
         self._mention_ids.add(mention.id)

@@ -1,28 +1,35 @@
 """The largest inputs that are accepted. docs/limits.md explains them."""
 
-MESSAGE_BYTES = 256 << 20
+MESSAGE_BYTES = 64 << 20
+STEP_BYTES = 4 << 20  # an annotator's call
+RESPONSE_BYTES = 256 << 20
 DOCUMENT_CHARACTERS = 2_000_000
 TRIGGER_CHARACTERS = 1_000
+ID_CHARACTERS = 1_000
 POOL_MENTIONS = 500_000
+POOLS_PER_CALL = 10_000
 PAIRS_PER_CALL = 1_000_000
+TARGETS_PER_CALL = 10_000
 STATES_PER_CALL = 256
+ADAPTATIONS_PER_CALL = 1_024
 NAME_CHARACTERS = 100
 TAXONOMY_LABELS = 200
 ROUND_QUESTIONS = 2_000
+INCEPTION_BYTES = 256 << 20  # it sends all of a project's XMI at once
 CORPUS_FILE_BYTES = 1 << 30
-
-GRPC_OPTIONS = (
-    ("grpc.max_receive_message_length", MESSAGE_BYTES),
-    ("grpc.max_send_message_length", MESSAGE_BYTES),
-)
 
 
 def of_requests() -> dict[str, int]:
     return {
         "message_bytes": MESSAGE_BYTES,
+        "step_bytes": STEP_BYTES,
         "document_characters": DOCUMENT_CHARACTERS,
         "trigger_characters": TRIGGER_CHARACTERS,
+        "id_characters": ID_CHARACTERS,
         "pool_mentions": POOL_MENTIONS,
+        "pools_per_call": POOLS_PER_CALL,
         "pairs_per_call": PAIRS_PER_CALL,
+        "targets_per_call": TARGETS_PER_CALL,
         "states_per_call": STATES_PER_CALL,
+        "adaptations_per_call": ADAPTATIONS_PER_CALL,
     }

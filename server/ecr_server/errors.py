@@ -33,5 +33,17 @@ class ExhaustedError(RequestError):
     """The server is out of room."""
 
 
+class OverloadedError(ExhaustedError):
+    """The call's queue is full. A retry may succeed."""
+
+
+class UnauthenticatedError(RequestError):
+    """The call has no valid token."""
+
+
+class PermissionDeniedError(RequestError):
+    """The token's person may not do this."""
+
+
 class UnavailableError(RequestError):
     """The database cannot be reached just now. A retry may succeed."""

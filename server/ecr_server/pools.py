@@ -12,7 +12,9 @@ from ecr import limits
 from ecr.documents import DocumentChecker, DocumentError
 from ecr.v1.document_pb2 import Document
 from ecr.v1.ranking_pb2 import PoolRef
-from ecr_server.arrays import Keys, short_key
+from ecr_server.arrays import Keys, digest, short_key
+from ecr_server.cache import Cache
+from ecr_server.checks import check_count
 from ecr_server.errors import InvalidRequestError, NotFoundError
 from ecr_server.passages import Passage, passages_of
 
@@ -22,7 +24,8 @@ Derived = TypeVar("Derived")
 _BYTES_PER_MENTION = 4096
 _BYTES_PER_PAIR = 56
 _MOST_PAIRS = 400**2
-_HELD_BYTES = 512 << 20
+_BYTES_PER_POOL = 48 << 10
+_MOST_SHARED_BYTES = 16 << 20  # a larger pool would outlast the time that Redis is given
 
 
 class Pool:
@@ -31,8 +34,8 @@ class Pool:
     def __init__(self, pool_id: str, documents: Sequence[Document]) -> None:
         self.id = pool_id
         self.documents = documents
-        if (size := sum(len(document.mentions) for document in documents)) > limits.POOL_MENTIONS:
-            raise InvalidRequestError(f"{size:,} mentions in one pool are over the limit of {limits.POOL_MENTIONS:,}")
+        size = sum(len(document.mentions) for document in documents)
+        check_count(size, limits.POOL_MENTIONS, "mentions in one pool")
         checker = DocumentChecker()
         try:
             for document in documents:
@@ -41,7 +44,7 @@ class Pool:
             raise InvalidRequestError(str(error)) from None
         self.mention_ids = [mention.id for document in documents for mention in document.mentions]
         self.numbers = {mention_id: number for number, mention_id in enumerate(self.mention_ids)}
-        self.weight = sum(document.ByteSize() for document in documents) + (size + 1) * _BYTES_PER_MENTION
+        self.weight = sum(document.ByteSize() for document in documents) + size * _BYTES_PER_MENTION + _BYTES_PER_POOL
         self.weight += min(size**2, _MOST_PAIRS) * _BYTES_PER_PAIR
         self._derived: LRUCache[Hashable, Any] = LRUCache(12)
         self._lock = threading.RLock()
@@ -82,23 +85,37 @@ class Pool:
 class Pools:
     """Holds the recently used pools. A caller whose pool has been dropped sends it again."""
 
-    def __init__(self) -> None:
+    def __init__(self, held_bytes: int, shared: Cache | None = None) -> None:
+        """Through `shared`, a pool that was sent to one replica is known to all."""
         # A pool heavier than the bound pushes all others out, but is held.
-        self._held: LRUCache[str, Pool] = LRUCache(_HELD_BYTES, lambda pool: min(pool.weight, _HELD_BYTES * 3 // 4))
+        self._held: LRUCache[str, Pool] = LRUCache(held_bytes, lambda pool: min(pool.weight, held_bytes * 3 // 4))
+        self._shared = shared
         self._lock = threading.Lock()
 
     def resolve(self, reference: PoolRef) -> Pool:
-        documents = reference.documents
-        if not documents and not reference.id:
-            raise InvalidRequestError("the pool has neither documents nor an id")
-        if documents:
-            content = PoolRef(documents=documents)  # a copy, which does not pin the request
-            return self.held(hashlib.sha256(content.SerializeToString()).hexdigest()[:32], lambda: content.documents)
+        if not reference.documents:
+            if not reference.id:
+                raise InvalidRequestError("the pool has neither documents nor an id")
+            return self.held(reference.id, lambda: self._from_another_replica(reference.id))
+        content = PoolRef(documents=reference.documents)  # a copy, which does not pin the request
+        packed = content.SerializeToString()
+        pool = self.held(hashlib.sha256(packed).hexdigest()[:32], lambda: content.documents)
+        if self._shared and len(packed) <= _MOST_SHARED_BYTES:
+            self._shared.put({digest("pool", pool.id): packed})
+        return pool
 
-        def unknown() -> Sequence[Document]:
-            raise NotFoundError(f"this server does not hold the pool {reference.id[:64]!r}; send its documents")
+    def resolve_all(self, references: Sequence[PoolRef]) -> list[Pool]:
+        check_count(len(references), limits.POOLS_PER_CALL, "pools in one call")
+        pools, mentions = [], 0
+        for reference in references:
+            pools.append(self.resolve(reference))
+            check_count(mentions := mentions + len(pools[-1]), limits.POOL_MENTIONS, "mentions in one call")
+        return pools
 
-        return self.held(reference.id, unknown)
+    def _from_another_replica(self, pool_id: str) -> Sequence[Document]:
+        if self._shared and (packed := self._shared.get([digest("pool", pool_id)])[0]):
+            return PoolRef.FromString(bytes(packed)).documents
+        raise NotFoundError(f"this server does not hold the pool {pool_id[:64]!r}; send its documents")
 
     def held(self, pool_id: str, documents: Callable[[], Sequence[Document]]) -> Pool:
         with self._lock:

@@ -7,47 +7,50 @@ import numpy as np
 
 from ecr import limits
 from ecr.v1 import ranking_pb2 as pb
-from ecr.v1.ranking_pb2_grpc import RankingServiceServicer
 from ecr_server.arrays import Labels
+from ecr_server.calls.access import Access, current_caller
+from ecr_server.calls.lanes import Lane
+from ecr_server.calls.rpc import rpc
+from ecr_server.checks import check_count
 from ecr_server.errors import InvalidRequestError
 from ecr_server.pools import Pool, Pools
 from ecr_server.pruning import Pruner
 from ecr_server.rankers.base import Options, Pairs, Query
 from ecr_server.rankers.registry import DEFAULT_RANKER, Rankers
 from ecr_server.ranking import Ranked, rank
-from ecr_server.rpc import rpc
+from ecr_server.settings import Settings
 
 
-class RankingService(RankingServiceServicer):
-    def __init__(self, rankers: Rankers, cache_kind: str, device: str) -> None:
+class RankingService:
+    def __init__(self, rankers: Rankers, pools: Pools, settings: Settings) -> None:
         self._rankers = rankers
-        self._cache_kind = cache_kind
-        self._device = device
-        self._pools = Pools()
+        self._pools = pools
+        self._settings = settings
+        self._version = version("ecr")
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.ANYONE)
     def Info(self, request: pb.InfoRequest) -> pb.InfoResponse:
         return pb.InfoResponse(
-            version=version("ecr"),
+            version=self._version,
             rankers=self._rankers.describe(),
             default_ranker=DEFAULT_RANKER,
-            device=self._device,
-            cache=self._cache_kind,
-            limits=limits.of_requests(),
+            device=self._settings.device,
+            cache="redis" if self._settings.redis_url else "disk",
+            limits=limits.of_requests() | {"queue_depth": self._settings.queue_depth},
+            caller=current_caller.get(),
         )
 
-    @rpc
+    @rpc(Lane.BULK, Access.ANYONE)
     def Prepare(self, request: pb.PrepareRequest) -> pb.PrepareResponse:
         options = Options.of(request.ranker)
-        pools = [self._pools.resolve(reference) for reference in request.pools]
+        pools = self._pools.resolve_all(request.pools)
         self._rankers.get(request.ranker.name).prepare(pools, options)
         return pb.PrepareResponse(pool_ids=[pool.id for pool in pools])
 
-    @rpc
+    @rpc(Lane.RANK, Access.ANYONE)
     def ScorePairs(self, request: pb.ScorePairsRequest) -> pb.ScorePairsResponse:
         options = Options.of(request.ranker)
-        if len(request.pairs) > limits.PAIRS_PER_CALL:
-            raise InvalidRequestError(f"{len(request.pairs):,} pairs are over the limit of {limits.PAIRS_PER_CALL:,}")
+        check_count(len(request.pairs), limits.PAIRS_PER_CALL, "pairs")
         pool = self._pools.resolve(request.pool)
         seconds = np.array([pool.number(pair.second_id) for pair in request.pairs], np.intp)
         places: dict[int, list[int]] = {}
@@ -60,7 +63,7 @@ class RankingService(RankingServiceServicer):
             scores[own] = row
         return pb.ScorePairsResponse(pool_id=pool.id, scores=scores.tolist())
 
-    @rpc
+    @rpc(Lane.RANK, Access.ANYONE)
     def Rank(self, request: pb.RankRequest) -> pb.RankResponse:
         options, pruner = Options.of(request.ranker), Pruner([request.pruning])
         pool = self._pools.resolve(request.pool)
@@ -76,10 +79,12 @@ class RankingService(RankingServiceServicer):
             )
         return response
 
-    @rpc
+    @rpc(Lane.RANK, Access.ANYONE)
     def RankBatch(self, request: pb.RankBatchRequest) -> pb.RankBatchResponse:
         options, pruner = Options.of(request.ranker), Pruner(request.prunings)
-        pools = [self._pools.resolve(reference) for reference in request.pools]
+        check_count(len(request.targets), limits.TARGETS_PER_CALL, "targets")
+        check_count(sum(len(own.adaptations) for own in request.targets), limits.ADAPTATIONS_PER_CALL, "adaptations")
+        pools = self._pools.resolve_all(request.pools)
         queries = []
         for target in request.targets:
             if not 0 <= target.pool < len(pools):

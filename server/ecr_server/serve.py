@@ -1,46 +1,54 @@
 """Assembles the gRPC server, and runs it until it is told to stop."""
 
 import asyncio
+import logging
 import signal
 from collections.abc import Callable
 
 import grpc
+import prometheus_client
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from threadpoolctl import threadpool_limits
 
 from ecr import limits
-from ecr.v1 import annotation_pb2, annotation_pb2_grpc, ranking_pb2, ranking_pb2_grpc
+from ecr.network import with_port
+from ecr.v1 import annotation_pb2, ranking_pb2
 from ecr_server.annotation.service import AnnotationService
 from ecr_server.cache import open_cache
-from ecr_server.errors import NotReadyError
+from ecr_server.calls.rpc import Gate
+from ecr_server.calls.tokens import Tokens
+from ecr_server.listening import add_port, check_exposure, listen
+from ecr_server.pools import Pools
 from ecr_server.rankers.registry import Rankers
 from ecr_server.ranking_service import RankingService
 from ecr_server.settings import Settings
 
-_DRAIN_SECONDS = 10
+log = logging.getLogger(__name__)
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    ("grpc.max_send_message_length", limits.RESPONSE_BYTES),
+    ("grpc.so_reuseport", 0),  # or a second server on a busy port would start, and get half of the calls
+    ("grpc.max_connection_age_ms", 300_000),  # a client looks for new replicas only when it loses a connection
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # the SDK pings during long calls
+    # Past these, gRPC cancels calls before the queues can refuse them with the right status.
+    ("grpc.server.max_pending_requests", 50_000),
+    ("grpc.server.max_pending_requests_hard_limit", 50_000),
+)
 
 
 async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: int | None = None) -> None:
     """Serves until SIGINT or SIGTERM, or until the file descriptor `lifeline` is closed."""
-    threadpool_limits(1, "blas")  # its idle threads spin, and would take the cores from ONNX Runtime
-    if settings.device != "cpu":
-        from ecr_server.inference.runtime import require_device
-
-        require_device(settings)
-    cache = open_cache(settings)
-    # With SO_REUSEPORT, a second server on a busy port would start, and get half of the calls.
-    server = grpc.aio.server(options=[*limits.GRPC_OPTIONS, ("grpc.so_reuseport", 0)])
-    rankers = Rankers(settings, cache)
-    ranking_pb2_grpc.add_RankingServiceServicer_to_server(RankingService(rankers, cache.kind, settings.device), server)
-    annotation_pb2_grpc.add_AnnotationServiceServicer_to_server(AnnotationService(rankers, settings.database), server)
-    names = [own.full_name for pb in (ranking_pb2, annotation_pb2) for own in pb.DESCRIPTOR.services_by_name.values()]
-    checks = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    for name in names:
-        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    address = _listen(server, settings)
+    check_exposure(settings)
+    server, checks = await _assemble(settings)
+    address, servers = listen(server, settings), [server]
+    if settings.health_port:  # Kubernetes' probes have no TLS and no client certificate
+        servers.append(probed := grpc.aio.server(options=[("grpc.so_reuseport", 0)]))
+        health_pb2_grpc.add_HealthServicer_to_server(checks, probed)
+        add_port(probed, with_port(settings.host, settings.health_port))
+    if settings.metrics_port:
+        prometheus_client.start_http_server(settings.metrics_port, settings.host)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -48,20 +56,40 @@ async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: i
         loop.add_signal_handler(number, stop.set)
     if lifeline is not None:
         loop.add_reader(lifeline, stop.set)
-    await server.start()
+    for own in servers:
+        await own.start()
     on_ready(address)
     await stop.wait()
     if lifeline is not None:
         loop.remove_reader(lifeline)
+    log.info("draining")
     await checks.enter_graceful_shutdown()
-    await server.stop(_DRAIN_SECONDS)
+    await server.stop(settings.drain_seconds)
+    for own in servers[1:]:
+        await own.stop(None)
 
 
-def _listen(server: grpc.aio.Server, settings: Settings) -> str:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    address = f"unix:{settings.socket}" if settings.socket else f"{host}:{settings.port}"
-    try:
-        port = server.add_insecure_port(address)
-    except RuntimeError:
-        raise NotReadyError(f"cannot listen on {address}; is it in use?") from None
-    return address if settings.socket else f"{host}:{port}"
+async def _assemble(settings: Settings) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
+    gate = Gate(Tokens(settings.tokens), settings.queue_depth)
+    threadpool_limits(1, "blas")  # its idle threads spin, and would take the cores from ONNX Runtime
+    if settings.device != "cpu":
+        from ecr_server.inference.runtime import require_device
+
+        require_device(settings)
+    cache = open_cache(settings)
+    rankers = Rankers(settings, cache)
+    for name in filter(str.strip, settings.preload.split(",")):
+        rankers.get(name)
+    pools = Pools(settings.pool_cache_mb << 20, cache if settings.redis_url else None)
+    services = {
+        ranking_pb2.DESCRIPTOR.services_by_name["RankingService"]: RankingService(rankers, pools, settings),
+        annotation_pb2.DESCRIPTOR.services_by_name["AnnotationService"]: AnnotationService(rankers, settings),
+    }
+    server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
+    for descriptor, service in services.items():
+        gate.serve(server, descriptor, service)
+        await checks.set(descriptor.full_name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    names = [descriptor.full_name for descriptor in services]
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return server, checks

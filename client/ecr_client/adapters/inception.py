@@ -2,18 +2,19 @@
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cassis
 import msgspec
-from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
+from ecr import limits
 from ecr.documents import InputError
 from ecr.pool import Pool
 from ecr.v1.document_pb2 import Document, Mention, Span
@@ -21,7 +22,8 @@ from ecr.v1.ranking_pb2 import RankerSettings
 from ecr_client.client import Client
 from ecr_client.errors import EcrError
 from ecr_client.packed import PackedClusters
-from ecr_client.web import body_of, failure, guarded_app
+from ecr_client.web.guards import body_of, failure
+from ecr_client.web.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +56,7 @@ class _Annotated(NamedTuple):
 
 
 class _Recommender:
-    def __init__(self, client: Client, ranker: RankerSettings, suggestions: int) -> None:
-        self._client = client
+    def __init__(self, ranker: RankerSettings, suggestions: int) -> None:
         self._ranker = ranker
         self._suggestions = suggestions
         self._known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}  # each user's own, by document
@@ -69,7 +70,7 @@ class _Recommender:
         self._known |= known
         return [Pool(own.document for own in documents.values()) for documents in known.values()]
 
-    def predict(self, request: _Request) -> str:
+    def predict(self, client: Client, request: _Request) -> str:
         if not (source := request.document):
             raise InputError("the request has no document")
         [cas] = _parsed(request, [source])
@@ -85,9 +86,7 @@ class _Recommender:
                 clusters.add(cluster, mention_id)
         for mention in own.document.mentions:
             if mention.id not in own.clusters:
-                for candidate in self._client.rank(
-                    pool, mention.id, clusters, ranker=self._ranker, k=self._suggestions
-                ):
+                for candidate in client.rank(pool, mention.id, clusters, ranker=self._ranker, k=self._suggestions):
                     values = {feature: candidate.cluster_id, f"{feature}_score": candidate.score, _PREDICTED: True}
                     cas.add(layer(begin=mention.start, end=mention.end, **values))
         return str(cas.to_xmi())
@@ -123,24 +122,31 @@ def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
 
 async def _read(request: Request) -> _Request:
     try:
-        return msgspec.json.decode(await body_of(request), type=_Request)
+        return msgspec.json.decode(await body_of(request, limits.INCEPTION_BYTES), type=_Request)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"not a request from INCEpTION: {error}") from None
 
 
-def inception_app(client: Client, ranker: RankerSettings, suggestions: int) -> Starlette:
-    recommender, busy = _Recommender(client, ranker, suggestions), threading.Lock()
+def inception_routes(site: Site, ranker: RankerSettings, suggestions: int) -> list[BaseRoute]:
+    """INCEpTION can be given a URL and no header, so a token is the path's first part."""
+    recommenders: dict[str, _Recommender] = defaultdict(lambda: _Recommender(ranker, suggestions))  # by person
+    busy = threading.Lock()
 
-    def encode(pools: list[Pool]) -> None:
+    async def admitted(request: Request) -> tuple[Client, _Recommender, _Request]:
+        client = site.acting_for(request.path_params.get("token", ""))
+        person = (await run_in_threadpool(client.info)).caller.name
+        return client, recommenders[person], await _read(request)
+
+    def encode(client: Client, pools: list[Pool]) -> None:
         try:
             client.prepare(pools, ranker=ranker)
         except EcrError as error:
-            log.warning("cannot encode the documents: %s", error)
+            log.warning("cannot encode the documents: %s", type(error).__name__)
         finally:
             busy.release()
 
     async def train(request: Request) -> Response:
-        parsed = await _read(request)
+        client, recommender, parsed = await admitted(request)
         if not busy.acquire(blocking=False):
             return failure(429, "still encoding the last documents")
         try:
@@ -148,9 +154,14 @@ def inception_app(client: Client, ranker: RankerSettings, suggestions: int) -> S
         except BaseException:
             busy.release()
             raise
-        return Response(status_code=204, background=BackgroundTask(encode, pools))  # encoding may outlast 30 s
+        return Response(status_code=204, background=BackgroundTask(encode, client, pools))  # it may outlast 30 s
 
     async def predict(request: Request) -> Response:
-        return JSONResponse({"document": await run_in_threadpool(recommender.predict, await _read(request))})
+        client, recommender, parsed = await admitted(request)
+        return JSONResponse({"document": await run_in_threadpool(recommender.predict, client, parsed)})
 
-    return guarded_app([Route("/train", train, methods=["POST"]), Route("/predict", predict, methods=["POST"])])
+    return [
+        Route(f"{prefix}/{own.__name__}", own, methods=["POST"])
+        for prefix in ("", "/{token}")
+        for own in (train, predict)
+    ]

@@ -1,11 +1,13 @@
 """The Prodigy recipe: prodigy ecr.coref DATASET PROJECT ANNOTATOR [--server ADDRESS]."""
 
+import os
 from typing import Any
 
 import prodigy
 
 from ecr.v1.annotation_pb2 import Seat
 from ecr_client.adapters.prodigy_tasks import components
+from ecr_client.channel import Tls
 from ecr_client.client import DEFAULT_ADDRESS, Client
 
 
@@ -18,4 +20,6 @@ from ecr_client.client import DEFAULT_ADDRESS, Client
 )
 def coref(dataset: str, project: str, annotator: str, server: str = DEFAULT_ADDRESS) -> dict[str, Any]:
     """Link event mentions across documents, with the questions that ecr chooses."""
-    return components(Client(server), Seat(project=project, annotator=annotator), dataset)
+    files = Tls(*(os.environ.get(f"ECR_{name}") for name in ("SERVER_CA", "CLIENT_CERT", "CLIENT_KEY")))
+    client = Client(server, token=os.environ.get("ECR_TOKEN"), tls=files if any(files) else None)
+    return components(client, Seat(project=project, annotator=annotator), dataset)

@@ -1,9 +1,5 @@
-"""`ecr-client annotate` and `ecr-client inception`."""
+"""`ecr-client annotate`."""
 
-import getpass
-import socket
-import webbrowser
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,22 +11,12 @@ from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, ProjectSettings
 from ecr.v1.ranking_pb2 import Pruning, RankerSettings
 from ecr_client.client import Client
 from ecr_client.commands import shared
+from ecr_client.commands.hosting import own_seat, page_options, serve_page
 from ecr_client.errors import NotFoundError
 
 if TYPE_CHECKING:
+    from ecr_client.web.site import Site
     from ecr_eval.corpus import Corpus, Grouping
-
-
-def page_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        shared.database_option,
-        shared.server_option,
-        click.option("--browser/--no-browser", default=True, help="Open the page.  [default: yes]"),
-        click.option("--port", type=click.IntRange(0, 65535), default=8750, show_default=True, help="The page's port."),
-        click.option("--annotator", default=getpass.getuser, help="Your name.  [default: your login]"),
-    ):
-        command = option(command)
-    return command
 
 
 @click.command()
@@ -49,11 +35,9 @@ def annotate(
     split: str | None,
     grouping: "Grouping",
     project: str | None,
-    annotator: str,
-    port: int,
+    annotator: str | None,
     browser: bool,
-    server: str | None,
-    database: str | None,
+    open_site: "shared.Opener[Site]",
     **choices: Any,
 ) -> None:
     """Annotate CORPUS in a browser. Run it again to resume; documents added to the file since then join the project.
@@ -62,31 +46,18 @@ def annotate(
     """
     with needs_extra("annotate"):
         from ecr_client.projects import add_corpus
-        from ecr_client.web import listen
         from ecr_eval.corpus import SAMPLE, read_corpus
 
     path = path or (None if project else SAMPLE)
     corpus = read_corpus(path, split, grouping) if path else None
-    seat = Seat(project=project or _name_for(path or SAMPLE, split), annotator=annotator)
-    with listen(port) as listener, shared.connected(server, database) as client:
+    with open_site() as site:
+        client, seat = site.client, own_seat(site, project or _name_for(path or SAMPLE, split), annotator)
         make_or_resume(client, seat, _settings(**choices), may_make=corpus is not None)
         if corpus:
             if not project:
                 _refuse_another_corpus(client, seat, corpus)
             click.echo(f"{add_corpus(client, seat.project, corpus):,} new documents")
-        serve_page(client, seat, listener, browser)
-
-
-def serve_page(client: Client, seat: Seat, listener: socket.socket, browser: bool) -> None:
-    from ecr_client.page.app import page_app
-    from ecr_client.web import run
-
-    done, url = client.progress(seat).progress, f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    click.echo(f"project {seat.project!r}: {done.placed:,} of {done.mentions:,} done")
-    click.echo(f"Every answer is saved at once. Ctrl-C stops. The page is at {url}")
-    if browser:
-        webbrowser.open(url)
-    run(page_app(client, seat), listener)
+        serve_page(site, seat, browser)
 
 
 def _name_for(path: Path, split: str | None) -> str:
@@ -127,22 +98,3 @@ def _refuse_another_corpus(client: Client, seat: Seat, corpus: "Corpus") -> None
     held = {own.document.id for own in client.export_page(seat).documents}
     if held and held.isdisjoint(entry.document.id for entry in corpus):
         raise click.ClickException(f"the project {seat.project!r} holds another corpus; name one with --project")
-
-
-@click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8751, show_default=True, help="The port to listen on.")
-@click.option("--ranker", metavar="NAME", default="", help="The ranker.  [default: learned]")
-@click.option("--suggestions", type=click.IntRange(1, 20), default=3, show_default=True, help="For each mention.")
-@shared.language_option
-@shared.server_option
-def inception(port: int, ranker: str, suggestions: int, language: str, server: str | None) -> None:
-    """Serve cluster suggestions to INCEpTION, as an external recommender."""
-    with needs_extra("annotate"):
-        from ecr_client.adapters.inception import inception_app
-        from ecr_client.web import listen, run
-
-    settings = RankerSettings(name=ranker, language=language)
-    with listen(port) as listener, shared.connected(server) as client:
-        client.prepare([], ranker=settings)  # INCEpTION waits only 30 s, so the model loads now
-        click.echo(f"INCEpTION's remote URL is http://127.0.0.1:{listener.getsockname()[1]}/")
-        run(inception_app(client, settings, suggestions), listener)

@@ -1,16 +1,20 @@
 """`ecr-client discourse`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ecr.extras import needs_extra
-from ecr.v1.annotation_pb2 import Seat
 from ecr.v1.discourse_pb2 import DiscourseSettings
 from ecr.v1.project_pb2 import ProjectSettings
 from ecr_client.commands import shared
-from ecr_client.commands.annotate import make_or_resume, page_options, serve_page
+from ecr_client.commands.annotate import make_or_resume
+from ecr_client.commands.connection import Connection, project_options
+from ecr_client.commands.hosting import own_seat, page_options, serve_page
+
+if TYPE_CHECKING:
+    from ecr_client.web.site import Site
 
 _taxonomy_option = click.option(
     "--taxonomy", type=Path, help="Your own labels, one a line.  [default: the paper's twelve]"
@@ -41,16 +45,13 @@ def annotate(
     all_turns: bool,
     spacy_model: str,
     least_words: int,
-    annotator: str,
-    port: int,
+    annotator: str | None,
     browser: bool,
-    server: str | None,
-    database: str | None,
+    open_site: "shared.Opener[Site]",
 ) -> None:
     """Label pairs of units from TRANSCRIPTS in a browser. With none, it opens the project as it is."""
     with needs_extra("annotate"):
         from ecr_client.discourse import add_conversations, read_teams
-        from ecr_client.web import listen
         from ecr_eval.discourse import items, read_taxonomy
 
     conversations = [items.read_transcript(path) for path in transcripts]
@@ -58,11 +59,12 @@ def annotate(
     for conversation in conversations:
         items.add_items(conversation, select, least_words)
     wanted = ProjectSettings(discourse=DiscourseSettings(taxonomy=read_taxonomy(taxonomy) if taxonomy else ()))
-    seat = Seat(project=project, annotator=annotator)
-    with listen(port) as listener, shared.connected(server, database) as client:
-        make_or_resume(client, seat, wanted, may_make=bool(conversations))
-        add_conversations(client, project, conversations, read_teams(teams) if teams else None)
-        serve_page(client, seat, listener, browser)
+    with open_site() as site:
+        seat = own_seat(site, project, annotator)
+        make_or_resume(site.client, seat, wanted, may_make=bool(conversations))
+        if conversations or teams:
+            add_conversations(site.client, project, conversations, read_teams(teams) if teams else None)
+        serve_page(site, seat, browser)
 
 
 @discourse.command()
@@ -87,8 +89,7 @@ def annotate(
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--out", type=Path, help="The report's folder.  [default: discourse-report; none with --json]")
 @click.option("--figures", type=click.Choice(["svg", "pdf"]), default="svg", show_default=True)
-@shared.server_option
-@shared.database_option
+@project_options
 @shared.json_option
 def analyze(
     path: Path | None,
@@ -97,8 +98,7 @@ def analyze(
     taxonomy: Path | None,
     out: Path | None,
     figures: str,
-    server: str | None,
-    database: str | None,
+    connection: Connection,
     as_json: bool,
     **choices: Any,
 ) -> None:
@@ -112,7 +112,7 @@ def analyze(
     if not all("=" in column for column in columns):
         raise click.UsageError("--column takes ROLE=NAME, such as confidence=sureness")
     if project:
-        with shared.connected(server, database) as client:
+        with connection.client() as client:
             study = study_of(client, project)
     elif path:
         names = {role.strip().lower(): name for role, _, name in (column.partition("=") for column in columns)}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ecr_client.client import Client
 from ecr_client.commands import shared
+from ecr_client.commands.connection import Connection, server_options
 
 if TYPE_CHECKING:
     from ecr_eval.corpus import Grouping
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 )
 @click.option("--seconds", type=click.FloatRange(0, 3600), default=10, show_default=True, help="Time for one question.")
 @shared.language_option
-@shared.server_option
+@server_options
 @shared.json_option
 def estimate(
     path: Path,
@@ -30,18 +30,18 @@ def estimate(
     recalls: tuple[float, ...],
     seconds: float,
     language: str,
-    server: str | None,
+    connection: Connection,
     as_json: bool,
 ) -> None:
     """Estimate the questions and hours that annotating CORPUS will take. It needs no labels, and reads none."""
-    with shared.server_address(server) as address:
+    with connection.opening() as connect:
         from ecr_eval import simulation
         from ecr_eval.corpus import read_corpus
         from ecr_eval.tables import estimate_table
 
         corpus = read_corpus(path, split, grouping)
-        with Client(address()) as client, shared.progress_bar(corpus.mention_count) as progress:
-            estimates = simulation.estimate(client, corpus, recalls, seconds, language, progress)
+        with shared.progress_bar(corpus.mention_count) as progress:
+            estimates = simulation.estimate(connect(), corpus, recalls, seconds, language, progress)
     if as_json:
         counts = {"mentions": corpus.mention_count, "topics": len(corpus.topics())}
         shared.print_json({"corpus": counts, "seconds": seconds, "estimates": [own._asdict() for own in estimates]})

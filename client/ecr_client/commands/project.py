@@ -6,6 +6,7 @@ import click
 
 from ecr.v1.annotation_pb2 import Seat
 from ecr_client.commands import shared
+from ecr_client.commands.connection import Connection, project_options
 
 
 @click.group()
@@ -14,27 +15,25 @@ def project() -> None:
 
 
 @project.command("list")
-@shared.server_option
-@shared.database_option
-def list_projects(server: str | None, database: str | None) -> None:
+@project_options
+def list_projects(connection: Connection) -> None:
     """Print the projects' names."""
     from ecr_client.projects import project_names
 
-    with shared.connected(server, database) as client:
+    with connection.client() as client:
         for name in project_names(client):
             click.echo(name)
 
 
 @project.command()
 @click.argument("name")
-@shared.server_option
-@shared.database_option
+@project_options
 @shared.json_option
-def status(name: str, server: str | None, database: str | None, as_json: bool) -> None:
+def status(name: str, connection: Connection, as_json: bool) -> None:
     """Show a project's progress, agreement and audit."""
     from ecr_client.status import status_of, status_text
 
-    with shared.connected(server, database) as client:
+    with connection.client() as client:
         report = status_of(client, name)
     if as_json:
         shared.print_json(report)
@@ -47,16 +46,15 @@ def status(name: str, server: str | None, database: str | None, as_json: bool) -
 @click.argument("out", type=shared.OutputFile(".jsonl", ".conll", ".csv"))
 @click.option("--annotator", help="One annotator's clusters in an independent project.  [default: the adjudicated]")
 @click.option("--log", "as_log", is_flag=True, help="Write the log of answers, as JSON Lines.")
-@shared.server_option
-@shared.database_option
-def export(name: str, out: Path, annotator: str | None, as_log: bool, server: str | None, database: str | None) -> None:
+@project_options
+def export(name: str, out: Path, annotator: str | None, as_log: bool, connection: Connection) -> None:
     """Write a project's clusters to OUT, as .jsonl, .conll (CoNLL-2012) or .csv; its discourse labels as .csv."""
     from ecr_client import projects
     from ecr_eval.corpus.files import replacing
 
     if as_log and out.suffix.lower() != ".jsonl":
         raise click.UsageError("the log is JSON Lines, so OUT must end in .jsonl")
-    with shared.connected(server, database) as client:
+    with connection.client() as client:
         seat = Seat(project=name, annotator=annotator) if annotator else projects.final_seat(client, name)
         overview = client.progress(seat)
         if annotator and annotator not in overview.annotators:
@@ -75,10 +73,9 @@ def export(name: str, out: Path, annotator: str | None, as_log: bool, server: st
 @project.command()
 @click.argument("name")
 @click.confirmation_option(prompt="Delete the project with all its answers?")
-@shared.server_option
-@shared.database_option
-def delete(name: str, server: str | None, database: str | None) -> None:
+@project_options
+def delete(name: str, connection: Connection) -> None:
     """Delete a project with all its answers."""
-    with shared.connected(server, database) as client:
+    with connection.client() as client:
         client.log_page(name)  # names a project that does not exist
         client.delete_project(name)

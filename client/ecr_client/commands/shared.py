@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
-from ecr_client.client import Client
-from ecr_client.local import LocalServer
+Opened = TypeVar("Opened")
+Opener = Callable[[], AbstractContextManager[Opened]]
 
 RECALL = click.FloatRange(0, 1, min_open=True)
 
@@ -20,14 +21,8 @@ grouping_option = click.option(
     default="auto",
     help="What to compare mentions within. auto: subtopics, if the corpus has true ones, else topics.",
 )
-server_option = click.option(
-    "--server", metavar="ADDRESS", envvar="ECR_SERVER", show_envvar=True, help="Use this server; start none."
-)
 language_option = click.option(
     "--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code."
-)
-database_option = click.option(
-    "--database", help="SQLite file or postgresql:// URL.  [default: ECR_DATABASE, or your own]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -50,24 +45,6 @@ class OutputFile(click.Path):
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, allow_nan=False))
-
-
-@contextmanager
-def server_address(server: str | None, database: str | None = None) -> Iterator[Callable[[], str]]:
-    """Gives a function that waits for the address, so that a child server starts while the corpus is read."""
-    if server and database:
-        raise click.UsageError("a --server has its own database; give only one of the two")
-    if server:
-        yield lambda: server
-    else:
-        with LocalServer(*(["--database", database] if database else [])) as child:
-            yield lambda: child.address
-
-
-@contextmanager
-def connected(server: str | None, database: str | None = None) -> Iterator[Client]:
-    with server_address(server, database) as address, Client(address()) as client:
-        yield client
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ecr.v1.ranking_pb2 import CdlmSettings
-from ecr_client.client import Client
+from ecr_client.commands.connection import Connection, server_options
 from ecr_client.commands.shared import (
     RECALL,
     OutputFile,
@@ -16,8 +16,6 @@ from ecr_client.commands.shared import (
     language_option,
     print_json,
     progress_bar,
-    server_address,
-    server_option,
     split_option,
 )
 
@@ -60,7 +58,7 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
     show_default=True,
     help="The service to use.",
 )
-@server_option
+@server_options
 @click.option("--no-cache", is_flag=True, help="Ignore stored scores and embeddings.")
 @json_option
 @click.option("--csv", "csv_file", type=OutputFile(), help="Write every point to this CSV file.")
@@ -71,7 +69,7 @@ def simulate(
     grouping: "Grouping",
     lambda_sweep: bool,
     through: str,
-    server: str | None,
+    connection: Connection,
     as_json: bool,
     csv_file: Path | None,
     plot_file: Path | None,
@@ -84,7 +82,7 @@ def simulate(
     """
     with (
         TemporaryDirectory(prefix="ecr-") as scratch,
-        server_address(server, None if server else f"{scratch}/projects") as address,
+        connection._replace(database=f"{scratch}/projects").opening() as connect,
     ):
         from ecr_client.through_annotation import annotate_through_annotation
         from ecr_eval import simulation
@@ -101,9 +99,9 @@ def simulate(
         cdlm = CdlmSettings(**{field.name: choices.pop(field.name) for field in CdlmSettings.DESCRIPTOR.fields})
         plan = simulation.Plan(cdlm=cdlm, **choices)
         corpus = read_corpus(path or SAMPLE, split, grouping)
-        with Client(address()) as client, progress_bar(plan.runs * corpus.mention_count) as progress:
+        with progress_bar(plan.runs * corpus.mention_count) as progress:
             route = annotate_through_annotation if through == "annotation" else annotate_through_ranking
-            report = simulation.simulate(client, corpus, plan, progress, route)
+            report = simulation.simulate(connect(), corpus, plan, progress, route)
     if as_json:
         print_json(report.as_json())
     else:

@@ -32,7 +32,7 @@ class Seat(_message.Message):
     project: _builtins.str
     """The project's name."""
     annotator: _builtins.str
-    """The person's name."""
+    """The person's name. With a token, it must be the token's, or empty; only an admin may read under another."""
     adjudicating: _builtins.bool
     """In an independent project: work on the adjudicated clusters, not on one's own."""
     def __init__(
@@ -938,7 +938,7 @@ class GetProgressResponse(_message.Message):
 
     @_builtins.property
     def annotators(self) -> _containers.MessageMap[_builtins.str, Global___Progress]:
-        """Everyone who has annotated, with the progress of their clusters."""
+        """Everyone who has annotated, with their progress. Only an admin sees an independent colleague's."""
 
     @_builtins.property
     def audit(self) -> Global___Audit:

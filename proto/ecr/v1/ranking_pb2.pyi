@@ -417,6 +417,32 @@ class RankerInfo(_message.Message):
 Global___RankerInfo: _TypeAlias = RankerInfo  # noqa: Y015
 
 @_typing.final
+class Caller(_message.Message):
+    """The person whose token a call carries. On a server without tokens, a nameless admin."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ADMIN_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The name under which they annotate."""
+    admin: _builtins.bool
+    """Whether they may manage projects, adjudicate, and read everyone's answers."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        admin: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admin", b"admin", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Caller: _TypeAlias = Caller  # noqa: Y015
+
+@_typing.final
 class InfoResponse(_message.Message):
     """Response of Info."""
 
@@ -448,6 +474,7 @@ class InfoResponse(_message.Message):
     DEVICE_FIELD_NUMBER: _builtins.int
     CACHE_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The server's release."""
     default_ranker: _builtins.str
@@ -464,6 +491,10 @@ class InfoResponse(_message.Message):
     def limits(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """The largest accepted sizes, by name."""
 
+    @_builtins.property
+    def caller(self) -> Global___Caller:
+        """Who asks."""
+
     def __init__(
         self,
         *,
@@ -473,10 +504,11 @@ class InfoResponse(_message.Message):
         device: _builtins.str = ...,
         cache: _builtins.str = ...,
         limits: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        caller: Global___Caller | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache", b"cache", "default_ranker", b"default_ranker", "device", b"device", "limits", b"limits", "rankers", b"rankers", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache", b"cache", "caller", b"caller", "default_ranker", b"default_ranker", "device", b"device", "limits", b"limits", "rankers", b"rankers", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -30,6 +30,9 @@ class RankingServiceStub:
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     def __init__(self, channel):
@@ -70,6 +73,9 @@ class RankingServiceServicer:
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     def Info(self, request, context):
@@ -148,6 +154,9 @@ class RankingService:
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     @staticmethod

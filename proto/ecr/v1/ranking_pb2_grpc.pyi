@@ -31,6 +31,9 @@ class RankingServiceStub:
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     @_typing.overload
@@ -54,6 +57,9 @@ class RankingServiceAsyncStub(RankingServiceStub):
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -73,6 +79,9 @@ class RankingServiceServicer(metaclass=_abc_1.ABCMeta):
 
     Status codes: INVALID_ARGUMENT for a malformed request; NOT_FOUND for a pool id that this replica does not hold
     (repeat the call with the documents); FAILED_PRECONDITION for a ranker that the server cannot load.
+
+    Both services: a server with tokens needs the metadata "authorization: Bearer TOKEN", and answers UNAUTHENTICATED or
+    PERMISSION_DENIED. RESOURCE_EXHAUSTED with the trailer grpc-retry-pushback-ms is overload, and worth a retry.
     """
 
     @_abc_1.abstractmethod

@@ -69,6 +69,8 @@ class Dialogues:
 def _problem(conversation: Conversation, held: Conversation, owners: dict[str, str]) -> str | None:
     if not conversation.id:
         return "it needs an id"
+    if sum(len(unit) for turn in conversation.turns for unit in turn.units) > limits.DOCUMENT_CHARACTERS:
+        return f"it is over the limit of {limits.DOCUMENT_CHARACTERS:,} characters"
     if (held.turns, held.items) != (conversation.turns, conversation.items):
         return "it is already in the project, with other turns or items"
     if len({item.id for item in conversation.items}) < len(conversation.items):

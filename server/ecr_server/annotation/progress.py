@@ -30,14 +30,16 @@ def progress_of(project: Project, role: Role) -> Progress:
     return progress
 
 
-def overview(project: Project, role: Role) -> GetProgressResponse:
+def overview(project: Project, role: Role, with_colleagues: bool) -> GetProgressResponse:
+    """An independent colleague's number of clusters says something of their answers, so not everyone gets it."""
+    sees_all = with_colleagues or not project.independent
     return GetProgressResponse(
         progress=progress_of(project, role),
         settings=project.settings,
         annotators={
             own.annotator: progress_of(project, own)
             for own, history in project.histories.items()
-            if history and not own.adjudicating
+            if history and not own.adjudicating and (sees_all or own == role)
         },
         disagreements=sum(len(b.derived(disagreements)) for b in boards_for(project, role)) if role.adjudicating else 0,
         audit=audit_result(project, role),

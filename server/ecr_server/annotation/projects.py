@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cachetools import LRUCache
 
-from ecr.v1.project_pb2 import LogEntry
+from ecr.v1.project_pb2 import LogEntry, Verdict
+from ecr_server import metrics
 from ecr_server.abandonment import stop_if_abandoned
 from ecr_server.annotation.project import Project, Role
 from ecr_server.errors import InvalidRequestError
@@ -71,9 +72,17 @@ class OpenProject:
                 return earlier
             check(project)
             self.append(role, [entry])
+            _count(entry)
             return entry
 
         return self.change(decide)
+
+
+def _count(entry: LogEntry) -> None:
+    if entry.HasField("answer"):
+        metrics.ANSWERS.labels(Verdict.Name(entry.answer.verdict).removeprefix("VERDICT_").lower()).inc()
+    elif entry.HasField("labelling"):
+        metrics.ANSWERS.labels("labels").inc()
 
 
 def _is_repeat(earlier: LogEntry, role: Role, entry: LogEntry) -> bool:

@@ -13,7 +13,6 @@ from ecr.v1.project_pb2 import ProjectSettings
 from ecr.v1.ranking_pb2 import Adaptation, Pruning
 from ecr_server.annotation.topics import Topic
 from ecr_server.arrays import Labels
-from ecr_server.errors import RequestError
 from ecr_server.pools import Pool, Pools
 from ecr_server.pruning import Pruner
 from ecr_server.rankers.base import Options, Query
@@ -41,9 +40,9 @@ class TopicText(NamedTuple):
 
 
 class RankerLink:
-    def __init__(self, rankers: Rankers) -> None:
+    def __init__(self, rankers: Rankers, pool_bytes: int) -> None:
         self.rankers = rankers
-        self._pools = Pools()  # apart from those of the ranking service, whose callers can name any id
+        self._pools = Pools(pool_bytes)  # apart from those of the ranking service, whose callers can name any id
         self._waiting: deque[tuple[ProjectSettings, TopicText | Sequence[Document]]] = deque()
         self._changed = threading.Condition()
         threading.Thread(target=self._work_ahead, name="ahead", daemon=True).start()
@@ -86,7 +85,7 @@ class RankerLink:
                     ranker.prepare([self._pool(work)], options)
                 else:
                     ranker.encode([Pool("", work)], options)
-            except Exception as error:  # the annotator's own call will meet it again, and report it
-                log.warning("cannot encode ahead: %s", error, exc_info=not isinstance(error, RequestError))
+            except Exception:  # the annotator's own call will meet it again, and report it
+                log.warning("cannot encode ahead", exc_info=True)
                 with self._changed:
                     self._waiting = deque(own for own in self._waiting if own[0] != settings)

@@ -9,7 +9,6 @@ from typing import TypeVar
 from ecr import limits
 from ecr.v1 import annotation_pb2 as pb
 from ecr.v1 import project_pb2
-from ecr.v1.annotation_pb2_grpc import AnnotationServiceServicer
 from ecr.v1.project_pb2 import DocumentBatch, LogEntry, ProjectSettings, Round
 from ecr.v1.ranking_pb2 import Pruning
 from ecr_server.annotation import views
@@ -23,10 +22,14 @@ from ecr_server.annotation.projects import OpenProject, Projects
 from ecr_server.annotation.queues import QUEUES
 from ecr_server.annotation.ranker_link import RankerLink
 from ecr_server.annotation.review import draw_review
+from ecr_server.calls.access import Access, current_caller
+from ecr_server.calls.lanes import Lane
+from ecr_server.calls.rpc import rpc
+from ecr_server.checks import checked_name
 from ecr_server.errors import AlreadyExistsError, ExhaustedError, InvalidRequestError, NotReadyError
 from ecr_server.rankers.base import Options
 from ecr_server.rankers.registry import Rankers
-from ecr_server.rpc import rpc
+from ecr_server.settings import Settings
 
 Item = TypeVar("Item")
 
@@ -36,11 +39,11 @@ _DEFAULT_REVIEW, _DEFAULT_AUDIT = 50, 100
 _CLUSTERS_PER_PAGE, _DOCUMENTS_PER_PAGE, _ROWS_PER_PAGE = 40, 50, 2000
 
 
-class AnnotationService(AnnotationServiceServicer):
-    def __init__(self, rankers: Rankers, database: str) -> None:
+class AnnotationService:
+    def __init__(self, rankers: Rankers, settings: Settings) -> None:
         """The database is opened on first use: a server that only ranks needs none."""
-        self._link = RankerLink(rankers)
-        self._database = database
+        self._link = RankerLink(rankers, settings.pool_cache_mb << 20)
+        self._database = settings.database
         self._opened: Projects | None = None
         self._lock = threading.Lock()
 
@@ -54,9 +57,9 @@ class AnnotationService(AnnotationServiceServicer):
                 self._opened = Projects(Logs(Database(self._database)))
             return self._opened
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def CreateProject(self, request: pb.CreateProjectRequest) -> pb.CreateProjectResponse:
-        name, settings = _name(request.project, "project"), self._completed(request.settings)
+        name, settings = checked_name(request.project, "project"), self._completed(request.settings)
         entry = LogEntry(sequence=1, created=settings, request_id=request.request_id)
         entry.time.GetCurrentTime()
         try:
@@ -67,23 +70,23 @@ class AnnotationService(AnnotationServiceServicer):
                     raise
         return pb.CreateProjectResponse(settings=settings)
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.ANYONE)
     def ListProjects(self, request: pb.ListProjectsRequest) -> pb.ListProjectsResponse:
         names = self._projects.logs.names(
-            request.page_token and _name(request.page_token, "page_token"), _ROWS_PER_PAGE
+            request.page_token and checked_name(request.page_token, "page_token"), _ROWS_PER_PAGE
         )
         return pb.ListProjectsResponse(
             projects=names, next_page_token=names[-1] if len(names) == _ROWS_PER_PAGE else ""
         )
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def DeleteProject(self, request: pb.DeleteProjectRequest) -> pb.DeleteProjectResponse:
-        self._projects.logs.delete(_name(request.project, "project"))
+        self._projects.logs.delete(checked_name(request.project, "project"))
         return pb.DeleteProjectResponse()
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def AddDocuments(self, request: pb.AddDocumentsRequest) -> pb.AddDocumentsResponse:
-        opened = self._projects.open(_name(request.project, "project"))
+        opened = self._projects.open(checked_name(request.project, "project"))
 
         def add(project: Project) -> int:
             project.require_coreference()
@@ -94,12 +97,12 @@ class AnnotationService(AnnotationServiceServicer):
 
         return pb.AddDocumentsResponse(added=opened.change(add))
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def NextQuestion(self, request: pb.NextQuestionRequest) -> pb.NextQuestionResponse:
         asker = Asker(self._link, *self._seat(request.seat))
         return pb.NextQuestionResponse(turn=asker.turn(_queue(request.queue), set(request.except_topics)))
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def AnswerQuestion(self, request: pb.AnswerQuestionRequest) -> pb.AnswerQuestionResponse:
         answer = request.answer
         answer.queue = _queue(answer.queue)
@@ -115,7 +118,7 @@ class AnnotationService(AnnotationServiceServicer):
             return pb.AnswerQuestionResponse(turn=asker.turn(answer.queue))
         return pb.AnswerQuestionResponse()
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def Undo(self, request: pb.UndoRequest) -> pb.UndoResponse:
         opened, role = self._seat(request.seat)
         entry = LogEntry(undo=0)
@@ -129,7 +132,7 @@ class AnnotationService(AnnotationServiceServicer):
         with opened.current() as project:
             return pb.UndoResponse(undone=project.undone[stored.undo])
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def MoveMentions(self, request: pb.MoveMentionsRequest) -> pb.MoveMentionsResponse:
         move = request.move
         if not move.mention_ids or move.into_id in move.mention_ids:
@@ -137,12 +140,12 @@ class AnnotationService(AnnotationServiceServicer):
         self._edit(request, LogEntry(move=move), [*move.mention_ids, *filter(None, [move.into_id])])
         return pb.MoveMentionsResponse()
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def MergeClusters(self, request: pb.MergeClustersRequest) -> pb.MergeClustersResponse:
         self._edit(request, LogEntry(merge=request.merge), [request.merge.first_id, request.merge.second_id])
         return pb.MergeClustersResponse()
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.SEAT_OR_ADMIN)
     def SearchClusters(self, request: pb.SearchClustersRequest) -> pb.SearchClustersResponse:
         opened, role = self._seat(request.seat)
         if len(request.query) > limits.TRIGGER_CHARACTERS:
@@ -157,26 +160,26 @@ class AnnotationService(AnnotationServiceServicer):
             page, token = _page(found, request.page_token, _CLUSTERS_PER_PAGE)
             return pb.SearchClustersResponse(clusters=[views.cluster(*own, 5) for own in page], next_page_token=token)
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.SEAT_OR_ADMIN)
     def GetMention(self, request: pb.GetMentionRequest) -> pb.GetMentionResponse:
         with self._seat(request.seat)[0].current() as project:
             topic = project.topics.of(request.mention_id)
             return pb.GetMentionResponse(mention=views.in_document(topic, topic.numbers[request.mention_id]))
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.SEAT_OR_ADMIN)
     def GetProgress(self, request: pb.GetProgressRequest) -> pb.GetProgressResponse:
         opened, role = self._seat(request.seat)
         with opened.current() as project:
-            return overview(project, role)
+            return overview(project, role, with_colleagues=current_caller.get().admin)
 
-    @rpc
+    @rpc(Lane.BULK, Access.OWN_SEAT)
     def StartReview(self, request: pb.StartReviewRequest) -> pb.StartReviewResponse:
         opened, role = self._seat(request.seat)
         review = draw_review(self._link, opened, role, _size(request.size, _DEFAULT_REVIEW))
         opened.write_once(role, request.request_id, LogEntry(round=review), lambda project: None)
         return pb.StartReviewResponse()
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def StartAudit(self, request: pb.StartAuditRequest) -> pb.StartAuditResponse:
         opened, role = self._seat(request.seat)
         entry, size = LogEntry(round=Round()), _size(request.size, _DEFAULT_AUDIT)
@@ -187,7 +190,7 @@ class AnnotationService(AnnotationServiceServicer):
         opened.write_once(role, request.request_id, entry, draw)
         return pb.StartAuditResponse()
 
-    @rpc
+    @rpc(Lane.BULK, Access.SEAT_OR_ADMIN)
     def ExportProject(self, request: pb.ExportProjectRequest) -> pb.ExportProjectResponse:
         opened, role = self._seat(request.seat)
         with opened.current() as project:
@@ -200,10 +203,10 @@ class AnnotationService(AnnotationServiceServicer):
             }
             return pb.ExportProjectResponse(documents=documents, clusters=clusters, next_page_token=token)
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def ListLog(self, request: pb.ListLogRequest) -> pb.ListLogResponse:
         logs = self._projects.logs
-        log = logs.read(logs.key_of(_name(request.project, "project")), after=_offset(request.page_token))
+        log = logs.read(logs.key_of(checked_name(request.project, "project")), after=_offset(request.page_token))
         entries = list(islice(log, _ROWS_PER_PAGE))
         for entry in entries:
             if entry.HasField("added"):
@@ -211,9 +214,9 @@ class AnnotationService(AnnotationServiceServicer):
         token = str(entries[-1].sequence) if len(entries) == _ROWS_PER_PAGE else ""
         return pb.ListLogResponse(entries=entries, next_page_token=token)
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def AddConversations(self, request: pb.AddConversationsRequest) -> pb.AddConversationsResponse:
-        opened = self._projects.open(_name(request.project, "project"))
+        opened = self._projects.open(checked_name(request.project, "project"))
 
         def add(project: Project) -> None:
             if changed := project.of_discourse().changed(request.conversations):
@@ -222,11 +225,11 @@ class AnnotationService(AnnotationServiceServicer):
         opened.change(add)
         return pb.AddConversationsResponse()
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def NextItem(self, request: pb.NextItemRequest) -> pb.NextItemResponse:
         return pb.NextItemResponse(turn=_item_turn(*self._seat(request.seat)))
 
-    @rpc
+    @rpc(Lane.ANNOTATE, Access.OWN_SEAT)
     def LabelItem(self, request: pb.LabelItemRequest) -> pb.LabelItemResponse:
         opened, role = self._seat(request.seat)
 
@@ -236,9 +239,9 @@ class AnnotationService(AnnotationServiceServicer):
         opened.write_once(role, request.request_id, LogEntry(labelling=request.labelling), check)
         return pb.LabelItemResponse(turn=_item_turn(opened, role))
 
-    @rpc
+    @rpc(Lane.BULK, Access.ADMIN)
     def ExportLabels(self, request: pb.ExportLabelsRequest) -> pb.ExportLabelsResponse:
-        with self._projects.open(_name(request.project, "project")).current() as project:
+        with self._projects.open(checked_name(request.project, "project")).current() as project:
             dialogues = project.of_discourse()
             page, token = _page(dialogues.conversations.values(), request.page_token, _DOCUMENTS_PER_PAGE)
             items = [item.id for conversation in page for item in conversation.items]
@@ -266,8 +269,8 @@ class AnnotationService(AnnotationServiceServicer):
         return settings
 
     def _seat(self, seat: pb.Seat) -> tuple[OpenProject, Role]:
-        role = Role(_name(seat.annotator, "annotator"), seat.adjudicating)
-        opened = self._projects.open(_name(seat.project, "project"))
+        role = Role(checked_name(seat.annotator, "annotator"), seat.adjudicating)
+        opened = self._projects.open(checked_name(seat.project, "project"))
         if role.adjudicating:
             with opened.current() as project:
                 if not project.independent:
@@ -290,14 +293,6 @@ def _item_turn(opened: OpenProject, role: Role) -> pb.ItemTurn:
         for conversation, item in project.of_discourse().waiting_for(role.annotator):
             return pb.ItemTurn(item=item, conversation_id=conversation.id, turns=conversation.turns, progress=progress)
         return pb.ItemTurn(progress=progress)
-
-
-def _name(name: str, of: str) -> str:
-    if not (0 < len(name) <= limits.NAME_CHARACTERS and name.isprintable() and name == name.strip()):
-        raise InvalidRequestError(
-            f"the {of} needs a name of 1 to {limits.NAME_CHARACTERS} printable characters, with no space at its ends"
-        )
-    return name
 
 
 def _queue(queue: project_pb2.Queue.ValueType) -> project_pb2.Queue.ValueType:

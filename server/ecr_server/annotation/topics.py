@@ -7,6 +7,7 @@ from ecr import limits
 from ecr.documents import DocumentChecker, DocumentError
 from ecr.v1.document_pb2 import Document, Mention
 from ecr.v1.project_pb2 import ProjectDocument
+from ecr_server.checks import check_count
 from ecr_server.errors import InvalidRequestError
 
 
@@ -63,6 +64,7 @@ class Topics:
 
     def unseen(self, offered: Sequence[ProjectDocument]) -> list[ProjectDocument]:
         """Checks the documents, puts their mentions in reading order, and returns those that are new."""
+        check_count(sum(len(own.document.mentions) for own in offered), limits.POOL_MENTIONS, "mentions in one call")
         checker, new = DocumentChecker(), []
         for own in offered:
             document = own.document
@@ -70,6 +72,7 @@ class Topics:
                 checker.check(document)
             except DocumentError as error:
                 raise InvalidRequestError(str(error)) from None
+            check_count(max(len(own.topic), len(own.split)), limits.ID_CHARACTERS, "characters of a topic or split")
             document.mentions.sort(key=lambda mention: (mention.start, mention.end))
             if self.documents.get(document.id, own) != own:
                 raise InvalidRequestError(f"document {document.id!r} is already in the project, with other content")

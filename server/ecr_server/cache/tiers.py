@@ -10,12 +10,15 @@ from typing import Protocol, TypeVar
 
 from cachetools import LRUCache
 
+from ecr_server import metrics
+
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _HEADER = struct.Struct("<QQ")  # checksum of key and payload, epoch
 _ENTRY_OVERHEAD = 300  # bytes that Python spends on a key and its slots
 _REST_SECONDS = 5.0
+_HITS, _MISSES = metrics.CACHE_LOOKUPS.labels("hit"), metrics.CACHE_LOOKUPS.labels("miss")
 
 
 class StoreError(Exception):
@@ -39,7 +42,6 @@ class Cache:
     """
 
     def __init__(self, store: Store, memory_bytes: int) -> None:
-        self.kind = store.kind
         self._store = store
         self._memory: LRUCache[bytes, bytes] = LRUCache(memory_bytes, getsizeof=_size)
         self._lock = threading.Lock()
@@ -57,7 +59,10 @@ class Cache:
             }
             self._remember(sound)
             entries = [sound.get(key, entry) for key, entry in zip(keys, entries, strict=True)]
-        return [memoryview(entry)[_HEADER.size :] if entry and _counts(entry, epoch) else None for entry in entries]
+        found = [memoryview(entry)[_HEADER.size :] if entry and _counts(entry, epoch) else None for entry in entries]
+        _MISSES.inc(misses := sum(payload is None for payload in found))
+        _HITS.inc(len(keys) - misses)
+        return found
 
     def absent(self, keys: Sequence[bytes], epoch: int = 0) -> set[bytes]:
         """The keys that `get` would miss, found without loading the others."""
@@ -86,7 +91,8 @@ class Cache:
             return use_store()
         except StoreError as error:
             self._resting_until = time.monotonic() + _REST_SECONDS
-            log.warning("the %s cache failed, and is passed over for %.0f s: %s", self.kind, _REST_SECONDS, error)
+            metrics.CACHE_FAILURES.inc()
+            log.warning("the %s cache is passed over for %.0f s: %s", self._store.kind, _REST_SECONDS, error)
             return None
 
 

@@ -31,6 +31,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
             click.option(
                 f"--{field.name.replace('_', '-')}",
                 type=kind,
+                is_flag=kind is bool,
                 default=field.default,
                 envvar=f"ECR_{field.name.upper()}",
                 help=field.metadata["help"],

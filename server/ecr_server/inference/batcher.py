@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 
+from ecr_server import metrics
 from ecr_server.abandonment import stop_if_abandoned
 from ecr_server.arrays import Floats
 
@@ -61,6 +62,7 @@ class Batcher:
         while True:
             with self._changed:
                 batch = self._changed.wait_for(self._next_batch)
+            metrics.BATCH_SIZE.observe(len(batch))
             try:
                 outputs = self._infer(list(batch))
             except Exception as error:

@@ -1,31 +1,50 @@
 // Calls to the page's server.
 
-import { notify } from "./dom.js";
+import { el, notify } from "./dom.js";
 
 export const seat = { project: "", annotator: "", adjudicating: false };
+export const caller = { name: "", admin: false };
 
 const RETRY_MS = 700;
 const WRITES = ["AnswerQuestion", "Undo", "MoveMentions", "MergeClusters", "StartReview", "StartAudit", "LabelItem"];
 
+// A token is no cookie: a cookie would also go to other ports of this host, and with other sites' requests.
+export const keepToken = (token) => (token ? localStorage.setItem("token", token) : localStorage.removeItem("token"));
+export const hasToken = () => "token" in localStorage;
+
 // Keeps trying while the server is away. A write keeps its request id, so it is applied once.
-export async function request(path, options) {
+async function send(path, { headers, ...options } = {}) {
+  const signed = { ...headers, ...(hasToken() && { authorization: `Bearer ${localStorage.token}` }) };
   for (let attempt = 0; ; attempt += 1) {
     let response, body;
     try {
-      response = await fetch(path, options);
-      body = await response.text();
+      response = await fetch(path, { ...options, headers: signed });
+      body = await response.blob();
     } catch {
       response = null;
     }
-    if (response && response.status !== 503) {
+    if (response && ![502, 503].includes(response.status)) {
       if (attempt) notify("Connected again.");
-      const isJson = response.headers.get("content-type")?.includes("json");
-      if (response.ok) return JSON.parse(body);
-      throw Object.assign(new Error(isJson ? JSON.parse(body).error : body), { status: response.status });
+      if (response.ok) return { body, headers: response.headers };
+      const text = await body.text();
+      throw Object.assign(new Error(body.type.includes("json") ? JSON.parse(text).error : text), { status: response.status });
     }
     notify("The server is not answering. Trying again; nothing is lost while this page stays open.", true);
     await new Promise((resume) => setTimeout(resume, RETRY_MS));
   }
+}
+
+export const request = async (path, options) => JSON.parse(await (await send(path, options)).body.text());
+export const inProject = (path, more) => `${path}?${new URLSearchParams({ project: seat.project, ...more })}`;
+
+export function downloading(label, format, key, whose) {
+  async function run() {
+    const { body, headers } = await send(inProject(`export/${format}`, whose));
+    const href = URL.createObjectURL(body);
+    el("a", { href, download: decodeURIComponent(headers.get("content-disposition").split("''")[1]) }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+  return { label, keys: [key], hidden: true, run };
 }
 
 export function call(method, fields = {}) {

@@ -1,7 +1,7 @@
 // The team's progress and agreement, the closing review, the audit, and export.
 
 import { button, offer } from "./actions.js";
-import { call, request, seat } from "./api.js";
+import { call, caller, downloading, inProject, request, seat } from "./api.js";
 import { card, count, el, notify, show, table } from "./dom.js";
 import { showProgress } from "./progress.js";
 
@@ -11,7 +11,7 @@ const note = (text) => el("p.quiet", {}, text);
 const buttons = (...actions) => el("div.buttons", {}, actions.filter(Boolean).map(button));
 
 export async function openFinish(go) {
-  const [own, team] = await Promise.all([call("GetProgress"), request("api/status")]);
+  const [own, team] = await Promise.all([call("GetProgress"), caller.admin && request(inProject("api/status"))]);
   const independent = own.settings.teamwork === "TEAMWORK_INDEPENDENT";
   const auditIsOpen = own.audit && (await call("NextQuestion", { queue: "QUEUE_AUDIT" })).turn.question;
   const start = (method, queue) => async () => {
@@ -28,12 +28,9 @@ export async function openFinish(go) {
     run: start(auditIsOpen ? null : "StartAudit", "QUEUE_AUDIT"),
   };
   const mine = independent && !seat.adjudicating;
-  const download = (label, format, key) => ({
-    label,
-    keys: [key],
-    run: () => el("a", { download: "", href: `export/${format}?${new URLSearchParams(mine ? { annotator: seat.annotator } : {})}` }).click(),
-  });
-  const downloads = [download("JSON Lines", "jsonl", "1"), download("CoNLL-2012", "conll", "2"), download("CSV", "csv", "3"), download("Answer log", "log", "4")];
+  const download = (...format) => downloading(...format, mine ? { annotator: seat.annotator } : {});
+  const downloads = [download("JSON Lines", "jsonl", "1"), download("CoNLL-2012", "conll", "2"), download("CSV", "csv", "3")];
+  if (caller.admin) downloads.push(download("Answer log", "log", "4"));
   const whose = mine ? `The clusters of ${seat.annotator}` : independent ? "The adjudicated clusters" : "The project's clusters";
 
   showProgress(own.progress);
@@ -43,7 +40,7 @@ export async function openFinish(go) {
       {},
       card("Review", note("The 50 likeliest merges that no one has ruled out, judged now that the events are whole."), buttons(review)),
       card("Audit", note(AUDIT), own.audit?.checked > 0 && auditResult(own.audit), buttons(audit)),
-      card("Team", teamTable(team), independent && agreement(team)),
+      card("Team", teamTable(own), independent && team && agreement(team)),
       card("Export", note(`${whose}: ${count(own.progress.placed, "mention")} in ${count(own.progress.clusters, "event")}.`), buttons(...downloads)),
     ),
   );

@@ -1,9 +1,10 @@
 // The header: which view is open, and who is working.
 
 import { offer, openDialog, perform, performWhenFree, showKeys } from "./actions.js";
-import { call, request, seat } from "./api.js";
+import { call, caller, seat } from "./api.js";
 import { openClusters } from "./clusters.js";
 import { byId, el, notify } from "./dom.js";
+import { enter, signOut } from "./entrance.js";
 import { openFinish } from "./finish.js";
 import { forgetAnswers, openQuestions } from "./questions.js";
 import { openItems, openResults } from "./relations.js";
@@ -26,10 +27,10 @@ async function sitDown(change) {
   const independent = settings.teamwork === "TEAMWORK_INDEPENDENT";
   views = settings.discourse ? DISCOURSE : COREFERENCE;
   Object.assign(seat, wanted);
-  history.replaceState(null, "", `?${new URLSearchParams({ annotator: seat.annotator, ...(seat.adjudicating && { adjudicating: 1 }) })}`);
+  history.replaceState(null, "", `?${new URLSearchParams({ project: seat.project, annotator: seat.annotator, ...(seat.adjudicating && { adjudicating: 1 }) })}`);
   offer("seat", [
-    independent && { label: "Adjudicate", keys: ["g"], pressed: seat.adjudicating, run: () => sitDown({ adjudicating: !seat.adjudicating }) },
-    { label: "Change annotator", short: seat.annotator, keys: ["w"], run: askName },
+    independent && caller.admin && { label: "Adjudicate", keys: ["g"], pressed: seat.adjudicating, run: () => sitDown({ adjudicating: !seat.adjudicating }) },
+    { label: caller.name ? "Sign out" : "Change annotator", short: seat.annotator, keys: ["w"], run: caller.name ? askToLeave : askName },
     { label: "Keys", keys: ["?"], run: showKeys },
   ]);
   forgetAnswers();
@@ -43,10 +44,15 @@ function askName() {
   name.select();
 }
 
+function askToLeave() {
+  const leave = el("form.buttons", { method: "dialog", onsubmit: signOut }, el("button", {}, "Sign out"));
+  openDialog(el("h2", {}, `Signed in as ${caller.name}`), leave);
+}
+
 perform(async () => {
-  Object.assign(seat, await request("api/seat"));
-  byId("project").textContent = seat.project;
-  document.title = `${seat.project} · ecr`;
-  const asked = new URLSearchParams(location.search);
-  await sitDown({ annotator: asked.get("annotator") || seat.annotator, adjudicating: asked.has("adjudicating") });
+  const first = await enter();
+  if (!first) return;
+  byId("project").textContent = first.project;
+  document.title = `${first.project} · ecr`;
+  await sitDown(first);
 });

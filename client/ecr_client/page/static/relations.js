@@ -1,7 +1,7 @@
 // The views of a discourse project: labelling a pair of units, and the results.
 
 import { button, offer } from "./actions.js";
-import { call, seat } from "./api.js";
+import { call, caller, downloading, seat } from "./api.js";
 import { byId, card, el, message, notify, pane, show, table } from "./dom.js";
 import { showProgress } from "./progress.js";
 
@@ -111,11 +111,10 @@ function render() {
 
 export async function openResults() {
   const { annotators, progress } = await call("GetProgress");
-  const download = (label, format, key) => ({ label, keys: [key], hidden: true, run: () => el("a", { download: "", href: `export/${format}` }).click() });
-  const downloads = [download("Report", "html", "1"), download("CSV", "csv", "2"), download("Answer log", "log", "3")];
+  const downloads = caller.admin ? [downloading("Report", "html", "1"), downloading("CSV", "csv", "2"), downloading("Answer log", "log", "3")] : [];
   const rows = Object.entries(annotators).sort().map(([name, own]) => [name, own.placed, own.mentions]);
   const about = el("p.quiet", {}, `Everyone's labels in ${seat.project}. The first report can take a minute.`);
   showProgress(progress);
-  show(el("div.wide.cards", {}, card("Team", table(["Annotator", "Labelled", "Of"], rows)), card("Export", about, el("div.buttons", {}, downloads.map(button)))));
+  show(el("div.wide.cards", {}, card("Team", table(["Annotator", "Labelled", "Of"], rows)), caller.admin && card("Export", about, el("div.buttons", {}, downloads.map(button)))));
   offer("actions", downloads);
 }

@@ -1,10 +1,7 @@
-"""What the page and the INCEpTION adapter share: a loopback HTTP server that other sites cannot use."""
+"""Keeps other sites and oversized bodies out, and turns errors into HTTP statuses."""
 
-import socket
 from collections.abc import Sequence
-from contextlib import suppress
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
@@ -14,7 +11,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ecr import limits
 from ecr.documents import InputError
 from ecr.extras import MissingExtraError
 from ecr_client import errors
@@ -22,10 +18,13 @@ from ecr_client import errors
 _STATUS: dict[type[Exception], int] = {
     InputError: 400,
     errors.InvalidRequestError: 400,
+    errors.UnauthenticatedError: 401,
+    errors.PermissionDeniedError: 403,
     errors.NotFoundError: 404,
     errors.StaleError: 409,
     errors.NotReadyError: 412,
     errors.UnavailableError: 503,
+    errors.OverloadedError: 503,
     errors.DeadlineError: 504,
     errors.ExhaustedError: 507,
 }
@@ -54,7 +53,7 @@ class _OwnOriginOnly:
 
 
 def _refusal(headers: Headers) -> Response | None:
-    if headers.get("origin", f"//{headers['host']}").partition("//")[2] != headers["host"]:
+    if "origin" in headers and headers["origin"].partition("//")[2] != headers.get("host"):
         return failure(403, "requests from other sites are refused")
     if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         return failure(415, "the body must be application/json")
@@ -65,12 +64,12 @@ def failure(status: int, message: str) -> Response:
     return JSONResponse({"error": message}, status)
 
 
-async def body_of(request: Request) -> bytes:
+async def body_of(request: Request, most: int) -> bytes:
     body = bytearray()
     async for block in request.stream():
         body += block
-        if len(body) > limits.MESSAGE_BYTES:
-            raise InputError(f"the request is over the limit of {limits.MESSAGE_BYTES:,} bytes")
+        if len(body) > most:
+            raise InputError(f"the request is over the limit of {most:,} bytes")
     return bytes(body)
 
 
@@ -78,23 +77,8 @@ def _on_error(request: Request, error: Exception) -> Response:
     return failure(next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500), str(error))
 
 
-def guarded_app(routes: Sequence[BaseRoute]) -> Starlette:
+def guarded_app(routes: Sequence[BaseRoute], hosts: Sequence[str]) -> Starlette:
     # The host check stops a site whose own name has been pointed at 127.0.0.1.
-    middleware = [Middleware(TrustedHostMiddleware, ["127.0.0.1", "localhost"]), Middleware(_OwnOriginOnly)]
+    middleware = [Middleware(TrustedHostMiddleware, hosts), Middleware(_OwnOriginOnly)]
     handlers = {errors.EcrError: _on_error, InputError: _on_error, MissingExtraError: _on_error}
     return Starlette(routes=routes, middleware=middleware, exception_handlers=handlers)
-
-
-def listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise InputError(f"cannot listen on port {port}; choose another --port ({error.strerror})") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an acknowledgement
-    return listener
-
-
-def run(app: Starlette, listener: socket.socket) -> None:
-    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
-    with suppress(KeyboardInterrupt):  # Ctrl-C is the way to stop
-        uvicorn.Server(config).run([listener])

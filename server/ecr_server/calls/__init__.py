@@ -1,0 +1,1 @@
+"""What stands between the network and a service: tokens, roles, queues and status codes."""

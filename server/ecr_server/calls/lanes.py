@@ -1,0 +1,61 @@
+"""Each kind of call has threads and a bounded queue of its own, so that no kind can starve another."""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
+from typing import NamedTuple
+
+from ecr import limits
+from ecr_server import metrics
+from ecr_server.errors import OverloadedError
+
+
+class _Shape(NamedTuple):
+    threads: int  # more than cores, since most of them wait for a batch or the database
+    request_bytes: int
+
+
+class Lane(Enum):
+    ANNOTATE = _Shape(16, limits.STEP_BYTES)
+    RANK = _Shape(6, limits.MESSAGE_BYTES)
+    BULK = _Shape(4, limits.MESSAGE_BYTES)
+
+
+class Queue:
+    """Lives on the event loop. A call that is cancelled or expires while it waits just leaves."""
+
+    def __init__(self, lane: Lane, depth: int) -> None:
+        self._name = lane.name.lower()
+        self._depth = depth
+        self._waiting = 0
+        self._free = asyncio.Semaphore(lane.value.threads)
+        self._threads = ThreadPoolExecutor(lane.value.threads, self._name)
+        self._waits = metrics.QUEUE_SECONDS.labels(self._name)
+        metrics.QUEUE_DEPTH.labels(self._name).set_function(lambda: self._waiting)
+
+    async def run(self, receive: Callable[[], Awaitable[bytes]], work: Callable[[bytes], bytes]) -> bytes:
+        """The request is received only when a thread is free, so a full queue holds no bodies."""
+        if self._free.locked() and self._waiting >= self._depth:
+            raise OverloadedError(f"the server is overloaded: {self._waiting} calls wait in its {self._name} queue")
+        start = time.perf_counter()
+        self._waiting += 1
+        try:
+            await self._free.acquire()
+        finally:
+            self._waiting -= 1
+        self._waits.observe(time.perf_counter() - start)
+        try:
+            request = await receive()
+        except BaseException:
+            self._free.release()
+            raise
+        job = asyncio.get_running_loop().run_in_executor(self._threads, contextvars.copy_context().run, work, request)
+        job.add_done_callback(self._release)
+        return await asyncio.shield(job)  # the thread stays taken until the work has noticed that its caller is gone
+
+    def _release(self, job: "asyncio.Future[bytes]") -> None:
+        job.exception()  # or asyncio would log that of an abandoned call
+        self._free.release()
