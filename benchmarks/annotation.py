@@ -22,7 +22,7 @@ from ecr_eval.corpus import Corpus, read_corpus
 
 
 def wait_until_idle(server):
-    process = psutil.Process(server.process.pid)
+    process = psutil.Process(server.pid)
     while process.cpu_percent(1) > 10:
         pass
 
@@ -61,7 +61,7 @@ def measure(label, corpus, database, *, people=1, answers=500, pause=0.0, wait=T
             place_most(client, seats[0], corpus)
         first = seconds(lambda: client.next_question(seats[0]))
         if wait:
-            wait_until_idle(server)
+            wait_until_idle(server.process)
         with ThreadPoolExecutor(people) as threads:
             times = [t for own in threads.map(lambda s: annotate(client, s, gold, answers, pause), seats) for t in own]
         cuts = statistics.quantiles(times, n=100)

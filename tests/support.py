@@ -98,17 +98,17 @@ def serving(command, *arguments, port=0):
     line = [sys.executable, "-m", "ecr_client", command, *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield next(found[0] for text in process.stdout if (found := re.search(r"http://\S+", text))), process
+            yield next(found[0] for text in process.stdout if (found := re.search(r"https?://\S+", text))), process
         finally:
             process.kill()
 
 
-def http(url, body=None, headers=None):
+def http(url, body=None, headers=None, context=None):
     """The status and text of a GET, or with a body, of a POST of JSON."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"} | (headers or {}))
     try:
-        with urllib.request.urlopen(request, timeout=120) as response:
+        with urllib.request.urlopen(request, timeout=120, context=context) as response:
             return response.status, response.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()

@@ -5,26 +5,16 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import venv
 
 import pytest
 
-from support import ROOT, shared
-
-
-def check(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+from installing import check, copy_source, install
+from support import shared
 
 
 @pytest.fixture
 def source(tmp_path):
-    for name in ("proto", "eval", "client", "server"):
-        shutil.copytree(ROOT / name, tmp_path / "source" / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(ROOT / name, tmp_path / "source")
-    return tmp_path / "source"
+    return copy_source(tmp_path / "source")
 
 
 def wheel(source):
@@ -36,12 +26,6 @@ def git_url(source):
     for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-mt"]):
         check("git", *command, cwd=source)
     return f"git+{source.as_uri()}"
-
-
-def install(requirement, folder, *flags):
-    venv.create(folder)
-    check(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", *flags, requirement)
-    return folder / "bin"
 
 
 @pytest.mark.parametrize(("package", "options"), [(wheel, []), (git_url, ["--recall", "0.99"])])

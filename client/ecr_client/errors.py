@@ -36,7 +36,7 @@ class ExhaustedError(EcrError):
 
 
 class OverloadedError(ExhaustedError):
-    """The server's queue was full, also after retries. Nothing was changed."""
+    """The server had no room for the call, also after retries."""
 
 
 class UnauthenticatedError(EcrError):
@@ -73,6 +73,9 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> EcrError:
         return UnavailableError(f"the ecr server at {address} is unavailable: {call.details()}")
     if call.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
         return DeadlineError(f"the server at {address} did not answer before the deadline")
+    if call.code() == grpc.StatusCode.CANCELLED and "Channel closed" not in (call.details() or ""):
+        # gRPC's own answer when calls arrive faster than Python can even refuse them.
+        return OverloadedError(f"the server at {address} dropped the call: {call.details()}")
     if any(key == RETRY_HEADER for key, _ in call.trailing_metadata() or ()):
         return OverloadedError(call.details())
     if kind := _ERRORS.get(call.code()):

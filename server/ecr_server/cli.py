@@ -1,6 +1,5 @@
 """The `ecr-server` command."""
 
-import asyncio
 import sys
 from typing import Any
 
@@ -39,10 +38,12 @@ def main() -> None:
 @with_settings()
 def serve(settings: Settings, child: bool) -> None:
     """Serve gRPC. Prints the address when it is ready."""
+    import uvloop
+
     from ecr_server.serve import serve
 
     logs.configure(settings.log_level, settings.log_format == "json")
-    asyncio.run(serve(settings, lambda at: click.echo(f"listening on {at}"), sys.stdin.fileno() if child else None))
+    uvloop.run(serve(settings, lambda at: click.echo(f"listening on {at}"), sys.stdin.fileno() if child else None))
 
 
 @main.command("export-encoders")

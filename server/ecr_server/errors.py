@@ -33,10 +33,6 @@ class ExhaustedError(RequestError):
     """The server is out of room."""
 
 
-class OverloadedError(ExhaustedError):
-    """The call's queue is full. A retry may succeed."""
-
-
 class UnauthenticatedError(RequestError):
     """The call has no valid token."""
 

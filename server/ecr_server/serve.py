@@ -32,9 +32,6 @@ _OPTIONS = (
     ("grpc.so_reuseport", 0),  # or a second server on a busy port would start, and get half of the calls
     ("grpc.max_connection_age_ms", 300_000),  # a client looks for new replicas only when it loses a connection
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # the SDK pings during long calls
-    # Past these, gRPC cancels calls before the queues can refuse them with the right status.
-    ("grpc.server.max_pending_requests", 50_000),
-    ("grpc.server.max_pending_requests_hard_limit", 50_000),
 )
 
 

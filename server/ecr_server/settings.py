@@ -25,7 +25,7 @@ class Settings:
     behind_tls_proxy: bool = setting(False, "Do without TLS beyond loopback, since a proxy or a mesh adds it.")
     health_port: int | None = setting(None, "Also answer health checks here, without TLS.", range=(1, 65535))
     metrics_port: int | None = setting(None, "Serve Prometheus metrics here.", range=(1, 65535))
-    log_level: str = setting("info", "info has a line for each call.", choices=("debug", "info", "warning", "error"))
+    log_level: str = setting("info", "info has a line for each call.", choices=("info", "warning", "error"))
     log_format: str = setting("json", "How log lines are written.", choices=("json", "text"))
     queue_depth: int = setting(64, "Calls that may wait in each of the three queues.", range=(0, None))
     drain_seconds: int = setting(25, "How long calls may go on after SIGTERM.", range=(0, None))

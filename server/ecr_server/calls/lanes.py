@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from ecr import limits
 from ecr_server import metrics
-from ecr_server.errors import OverloadedError
 
 
 class _Shape(NamedTuple):
@@ -28,18 +27,19 @@ class Queue:
     """Lives on the event loop. A call that is cancelled or expires while it waits just leaves."""
 
     def __init__(self, lane: Lane, depth: int) -> None:
-        self._name = lane.name.lower()
+        name = lane.name.lower()
         self._depth = depth
         self._waiting = 0
         self._free = asyncio.Semaphore(lane.value.threads)
-        self._threads = ThreadPoolExecutor(lane.value.threads, self._name)
-        self._waits = metrics.QUEUE_SECONDS.labels(self._name)
-        metrics.QUEUE_DEPTH.labels(self._name).set_function(lambda: self._waiting)
+        self._threads = ThreadPoolExecutor(lane.value.threads, name)
+        self._waits = metrics.QUEUE_SECONDS.labels(name)
+        metrics.QUEUE_DEPTH.labels(name).set_function(lambda: self._waiting)
+
+    def is_full(self) -> bool:
+        return self._waiting >= self._depth and self._free.locked()
 
     async def run(self, receive: Callable[[], Awaitable[bytes]], work: Callable[[bytes], bytes]) -> bytes:
         """The request is received only when a thread is free, so a full queue holds no bodies."""
-        if self._free.locked() and self._waiting >= self._depth:
-            raise OverloadedError(f"the server is overloaded: {self._waiting} calls wait in its {self._name} queue")
         start = time.perf_counter()
         self._waiting += 1
         try:

@@ -22,14 +22,14 @@ from ecr_server.calls.access import Access, current_caller
 from ecr_server.calls.lanes import Lane, Queue
 from ecr_server.calls.status import status_of
 from ecr_server.calls.tokens import Tokens
-from ecr_server.errors import ExhaustedError, InvalidRequestError, OverloadedError
+from ecr_server.errors import ExhaustedError, InvalidRequestError
 
 log = logging.getLogger(__name__)
 Method = TypeVar("Method", bound=Callable[..., Any])
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_RETRY_AFTER_MS = "100"
+_WORTH_A_RETRY = ((RETRY_HEADER, "100"),)
 _RECEIVE_SECONDS = 120  # a caller who stalls must not hold a thread for good
 
 
@@ -64,6 +64,7 @@ class Gate:
     def _handler(self, descriptor: MethodDescriptor, method: Any) -> Callable[[object, Context], Any]:
         name, request_type, (lane, access) = descriptor.name, GetMessageClass(descriptor.input_type), method.policy
         queue, most = self._queues[lane], lane.value.request_bytes
+        refusals = metrics.REFUSALS.labels(lane.name.lower())
 
         def work(body: bytes) -> bytes:
             stop_if_abandoned()
@@ -77,7 +78,10 @@ class Gate:
             with needs_extra("server"):
                 return cast(bytes, method(request).SerializeToString())
 
-        async def handler(_: object, context: Context) -> bytes | None:
+        async def handler(_: object, context: Context) -> bytes:
+            if queue.is_full():  # first, and with no log line: under overload, every refusal takes time from the work
+                refusals.inc()
+                return _refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, "the server is overloaded", _WORTH_A_RETRY)
             start, code, headers = time.perf_counter(), grpc.StatusCode.OK, dict(context.invocation_metadata() or ())
             request_id = _request_id(str(headers.get(REQUEST_ID_HEADER, "")))
             logs.call_fields.set(fields := {"request_id": request_id, "method": name})
@@ -93,15 +97,18 @@ class Gate:
                 raise
             except Exception as error:
                 code, details = status_of(error, request_id)
-                retry = [(RETRY_HEADER, _RETRY_AFTER_MS)] if isinstance(error, OverloadedError) else []
-                context.set_code(code)
-                context.set_details(details)
-                context.set_trailing_metadata(((REQUEST_ID_HEADER, request_id), *retry))
-                return b""
+                return _refuse(context, code, details, ((REQUEST_ID_HEADER, request_id),))
             finally:
                 _record(name, code, time.perf_counter() - start)
 
         return handler
+
+
+def _refuse(context: Context, code: grpc.StatusCode, details: str, trailers: tuple[tuple[str, str], ...]) -> bytes:
+    context.set_code(code)
+    context.set_details(details)
+    context.set_trailing_metadata(trailers)
+    return b""
 
 
 async def _receive(context: Context) -> bytes:
@@ -121,7 +128,4 @@ def _request_id(given: str) -> str:
 
 def _record(method: str, code: grpc.StatusCode, seconds: float) -> None:
     metrics.call_seconds(method, code.name).observe(seconds)
-    # An overloaded server has no time to write a line for each refusal. The metrics count them.
-    level = logging.DEBUG if code is grpc.StatusCode.RESOURCE_EXHAUSTED else logging.INFO
-    if log.isEnabledFor(level):
-        log.log(level, "call", extra={"fields": {"code": code.name, "ms": round(seconds * 1000, 1)}})
+    log.info("call", extra={"fields": {"code": code.name, "ms": round(seconds * 1000, 1)}})

@@ -50,7 +50,7 @@ export function showKeys() {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || byId("dialog").open) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || byId("dialog").open || event.target.closest("form")) return;
   if (event.target.matches('input:not([type="checkbox"]), select')) {
     if (event.target.matches("input") && ["Enter", "Escape", "ArrowDown"].includes(event.key)) event.target.blur();
     return;

@@ -1,0 +1,184 @@
+"""What can be checked without a container engine or a cluster."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import ssl
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+
+import grpc
+import kubernetes_validate
+import pytest
+import redis
+import yaml
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from annotating import gold_of, new_project, work
+from ecr_client import Client, Tls
+from ecr_server.settings import Settings
+from installing import check, copy_source, install
+from servers import metric
+from support import ROOT, free_port, http, listens, program, wait_until
+
+DEPLOY = ROOT / "deploy"
+SETTINGS = {f"ECR_{field.name.upper()}" for field in fields(Settings)}
+
+
+def rendered(overlay):
+    return list(yaml.safe_load_all(check(program("kustomize"), "build", overlay)))
+
+
+def pods(resources):
+    return {own["metadata"]["name"]: own["spec"]["template"] for own in resources if "template" in own.get("spec", {})}
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu", "outside-postgres"])
+def resources(request, tmp_path_factory):
+    overlays = shutil.copytree(DEPLOY / "kubernetes", tmp_path_factory.mktemp("k") / "k") / "overlays"
+    if request.param != "outside-postgres":
+        return rendered(overlays / request.param)
+    file = overlays / "cpu/kustomization.yaml"
+    file.write_text(file.read_text().replace("components/postgres", "components/outside-postgres"))
+    return rendered(file.parent)
+
+
+@pytest.fixture(scope="module")
+def secrets(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deploy") / "secrets"
+    environment = {"SECRETS": str(folder), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    return folder, check(DEPLOY / "make-secrets", "root", "ecr.lab.example", env=environment).strip()
+
+
+@pytest.mark.parametrize("version", ["1.31", "1.37"])
+def test_the_manifests_fit_the_kubernetes_schemas_strictly(resources, version):
+    for resource in resources:
+        assert kubernetes_validate.validate(resource, version, strict=True) == version
+    misspelt = json.loads(json.dumps(resources).replace('"readinessProbe"', '"readynessProbe"'))
+    with pytest.raises(kubernetes_validate.ValidationError):
+        [kubernetes_validate.validate(resource, version, strict=True) for resource in misspelt]
+
+
+def test_every_pod_is_restricted_bounded_and_holds_no_secret(resources):
+    assert "Secret" not in {own["kind"] for own in resources}
+    for pod in (template["spec"] for template in pods(resources).values()):
+        security = pod["securityContext"]
+        assert (security["runAsNonRoot"], security["seccompProfile"]) == (True, {"type": "RuntimeDefault"})
+        assert not {"hostNetwork", "hostPID", "hostIPC"} & set(pod)
+        assert {key for own in pod.get("volumes", ()) for key in own} <= {
+            "name",
+            "secret",
+            "emptyDir",
+            "persistentVolumeClaim",
+        }
+        for container in pod["containers"]:
+            security = container["securityContext"]
+            assert (security["allowPrivilegeEscalation"], security["capabilities"]) == (False, {"drop": ["ALL"]})
+            assert container["resources"]["limits"]["memory"]
+            assert all("valueFrom" in own for own in container["env"] if "PASSWORD" in own["name"])
+
+
+def test_selectors_find_pods_and_the_network_admits_just_the_needed_paths(resources):
+    apps = {template["metadata"]["labels"]["app"] for template in pods(resources).values()}
+    assert set(re.findall(r'"app": "([^"]+)"', json.dumps(resources))) == apps
+    policies = [own["spec"] for own in resources if own["kind"] == "NetworkPolicy"]
+    assert any(own["podSelector"] == {} and own["policyTypes"] == ["Ingress", "Egress"] for own in policies)
+
+    def paths(direction, peers):
+        return {
+            (own["podSelector"]["matchLabels"]["app"], peer["podSelector"]["matchLabels"]["app"], port["port"])
+            for own in policies
+            for rule in own.get(direction, ())
+            for peer in rule.get(peers, ())
+            if "podSelector" in peer
+            for port in rule["ports"]
+        }
+
+    needed = {
+        ("ecr-page", "ecr-server", 50051),
+        ("ecr-server", "ecr-redis", 6379),
+        ("ecr-server", "ecr-postgres", 5432),
+    }
+    assert paths("egress", "to") == {(source, to, port) for to, source, port in paths("ingress", "from")}
+    assert paths("egress", "to") == {path for path in needed if path[1] in apps}
+    assert set(re.findall(r"ECR_\w+", json.dumps(resources))) <= SETTINGS | {"ECR_SERVER", "ECR_SERVER_CA"}
+
+
+def test_the_compose_file_is_valid_and_names_real_settings(secrets):
+    flags = "-f", DEPLOY / "compose.yaml", "--env-file", secrets[0] / "passwords.env"
+    services = json.loads(check(program("docker-compose"), *flags, "config", "--format=json"))["services"]
+    assert set(services["ecr-server"]["environment"]) - SETTINGS == {"PGPASSWORD"}
+    assert {name for name, own in services.items() if "ports" in own} == {"ecr-server", "ecr-page"}
+
+
+def test_the_images_packages_serve_with_the_manifests_arguments(secrets, postgres, sample, tmp_path):
+    """Only paths, ports and host names are changed."""
+    (folder, token), resources = secrets, rendered(DEPLOY / "kubernetes/overlays/cpu")
+    building, serving = (DEPLOY / "cpu.Dockerfile").read_text().split("\nFROM ")[1:]
+    ports = {name: str(free_port()) for name in ("50051", "50052", "9090", "8750", "6379")}
+    places = ports | {
+        "/etc/ecr": str(folder),
+        "/source": str(copy_source(tmp_path / "source")),
+        "/opt/encoders": str(Settings().model_dir),
+        "/tmp": str(tmp_path),
+        "ecr-server.ecr.svc.cluster.local": "localhost",
+        "ecr-redis": "127.0.0.1",
+        "postgresql://ecr@ecr-postgres:5432/ecr": postgres.new_database(),
+    }
+
+    def here(text):
+        return re.sub("|".join(map(re.escape, places)), lambda found: places[found[0]], text)
+
+    check(sys.executable, "-m", "ecr_server", *shlex.split(here(re.search("RUN ecr-server (.*) &&", building)[1])))
+    commands = install(here(re.search('pip install .*"(.*)"', serving)[1]), tmp_path / "env")
+    assert not list(tmp_path.glob("env/lib/*/site-packages/torch"))
+    passwords = dict(line.split("=") for line in (folder / "passwords.env").read_text().split())
+    image = dict(pair.split("=") for pair in re.search("ENV (.*)", serving)[1].split())
+    [settings] = [own["data"] for own in resources if own["kind"] == "ConfigMap"]
+
+    def start(name, port):
+        [container] = pods(resources)[name]["spec"]["containers"]
+        values = image | (settings if "envFrom" in container else {})
+        for own in container["env"]:
+            source = own.get("valueFrom", {})
+            values[own["name"]] = own.get("value") or (
+                passwords[source["secretKeyRef"]["key"]]
+                if "secretKeyRef" in source
+                else container["resources"]["requests"]["cpu"]
+            )
+
+        def expanded(text):
+            return re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], here(text))
+
+        environment = {key: value if "PASSWORD" in key else expanded(value) for key, value in values.items()}
+        environment["PATH"] = f"{commands}:{Path(program('redis-server')).parent}"
+        command = list(map(expanded, container["command"] + container.get("args", [])))
+        process = stack.enter_context(subprocess.Popen(command, env=environment, cwd=tmp_path))
+        stack.callback(process.kill)
+        wait_until(lambda: process.poll() is not None or listens(int(ports[port])), 120)
+        return container
+
+    with ExitStack() as stack:
+        start("ecr-redis", "6379")
+        probe = start("ecr-server", "50051")["readinessProbe"]["grpc"]["port"]
+        start("ecr-page", "8750")
+        channel = stack.enter_context(grpc.insecure_channel(f"127.0.0.1:{ports[str(probe)]}"))
+        assert health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status == 1
+        client = stack.enter_context(Client(f"localhost:{ports['50051']}", token=token, tls=Tls(folder / "tls/ca.crt")))
+        [seat] = new_project(client, sample, "root", ranker="learned")
+        work(client, seat, gold_of(sample), most=3)
+        assert metric(ports["9090"], "ecr_answers_total") == 3
+        cache = redis.Redis("127.0.0.1", ports["6379"], password=passwords["REDIS_PASSWORD"])
+        assert cache.dbsize() > 0
+        assert cache.info()["maxmemory"] == 1 << 30
+        url, trust = (
+            f"https://127.0.0.1:{ports['8750']}/api/seat",
+            ssl.create_default_context(cafile=folder / "tls/ca.crt"),
+        )
+        assert http(url, context=trust)[0] == 401
+        assert seat.project in http(url, headers={"Authorization": f"Bearer {token}"}, context=trust)[1]

@@ -1,0 +1,85 @@
+"""A call whose request has not arrived yet holds a thread, so these tests need no clock."""
+
+import threading
+from types import SimpleNamespace
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from annotating import gold_of, new_project, work
+from ecr.v1.annotation_pb2 import CreateProjectRequest
+from ecr_client import Client, OverloadedError
+from ecr_server.calls.lanes import Lane
+from servers import Server, metric, path_of, plain, status_of
+from support import free_port, wait_until
+
+DEPTH = 3
+
+
+@pytest.fixture
+def busy(tmp_path):
+    metrics, health, released = free_port(), free_port(), threading.Event()
+
+    def slowly():
+        released.wait(60)
+        yield b""
+
+    def hold(count, waiting):
+        calls = [channel.stream_unary(path_of("Prepare")).future(slowly()) for _ in range(count)]
+        wait_until(lambda: metric(metrics, "ecr_queue_seconds_count", lane="bulk") >= Lane.BULK.value.threads)
+        wait_until(lambda: metric(metrics, "ecr_queue_depth", lane="bulk") == waiting)
+        return calls
+
+    flags = "--queue-depth", DEPTH, "--metrics-port", metrics, "--health-port", health, "--database", tmp_path / "d"
+    with Server(*flags, "--preload=random") as server, plain(server) as channel, Client(server.address) as client:
+        yield SimpleNamespace(**locals())
+        released.set()
+
+
+def test_a_full_queue_refuses_at_once_and_leaves_annotators_alone(busy, sample, pool, client):
+    with Client(busy.server.address, patience=0) as impatient:
+        calls = busy.hold(Lane.BULK.value.threads + DEPTH, waiting=DEPTH)
+        assert status_of(busy.channel, "Prepare") == "RESOURCE_EXHAUSTED"
+        with pytest.raises(OverloadedError):
+            impatient.prepare([pool])
+        assert impatient.rank(pool, "c.0", {"quake": ["a.0"]}, ranker="lemma")
+        assert not impatient.list_projects().projects
+    assert metric(busy.metrics, "ecr_overload_refusals_total", lane="bulk") == 2
+    busy.client.info()
+    threading.Timer(0.3, busy.released.set).start()
+    [seat] = new_project(busy.client, sample, "ann")  # the SDK waits its turn
+    assert not any(call.exception() for call in calls)
+    busy.released.clear()
+    calls = busy.hold(Lane.BULK.value.threads + DEPTH, waiting=DEPTH)
+    assert len(work(busy.client, seat, gold_of(sample), most=5)) == 5
+    assert not any(call.done() for call in calls)
+
+
+def test_work_that_expires_in_the_queue_is_never_done(busy):
+    calls = busy.hold(Lane.BULK.value.threads, waiting=0)
+    request = CreateProjectRequest(project="late", settings={"discourse": {}}).SerializeToString()
+    assert status_of(busy.channel, "CreateProject", request, timeout=0.3) == "DEADLINE_EXCEEDED"
+    wait_until(lambda: metric(busy.metrics, "ecr_queue_depth", lane="bulk") == 0)
+    busy.released.set()
+    assert not any(call.exception() for call in calls)
+    assert status_of(busy.channel, "CreateProject", request.replace(b"late", b"soon")) == "OK"
+    assert busy.client.list_projects().projects == ["soon"]
+
+
+def test_sigterm_fails_the_probe_refuses_new_calls_and_finishes_the_queued(busy):
+    calls = busy.hold(Lane.BULK.value.threads + 2, waiting=2)
+    with grpc.insecure_channel(f"127.0.0.1:{busy.health}") as channel:
+
+        def serving():
+            reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+            return reply.status == reply.SERVING
+
+        assert serving()
+        assert status_of(channel, "Info") == "UNIMPLEMENTED"
+        busy.server.process.terminate()
+        wait_until(lambda: not serving())
+    wait_until(lambda: status_of(busy.channel, "Info") == "UNAVAILABLE")
+    busy.released.set()
+    assert not any(call.exception() for call in calls)
+    assert busy.server.process.wait(30) == 0
