@@ -160,6 +160,20 @@ def shapes():
     delivery_table(deliveries)
 
 
+def grouping():
+    header("topics", "their number", "links lost", "pairs", "`lemma`", "`learned`", "`learned`, of all links")
+    with serving() as client:
+        for name, split in (("ecbplus", "dev"), ("ecbplus", "test"), ("gvc", "test"), ("wec", "dev")):
+            links = corpus_stats(read_corpus(DATA / name, split, "none")).links
+            for label, choice in {"none": "none", "by similarity": "similarity", "as given": "auto"}.items():
+                stats = corpus_stats(corpus := read_corpus(DATA / name, split, choice))
+                lemma = curve(client, corpus, "lemma", top_ks=[round(1.2**power, 1) for power in range(36)])
+                learned = curve(client, corpus)
+                costs = at(lemma), at(learned), at(learned, 0.97 * links / stats.links)
+                lost = f"{links - stats.links} of {links:,}"
+                row(f"{NAMES[name]} {split}, {label}", stats.topics, lost, f"{stats.pairs:,}", *costs)
+
+
 def cdlm():
     if not (model := WORK / "cdlm").exists():
         options = "--split train --base distilbert/distilroberta-base --context sentence --max-tokens 128 --steps 900"
@@ -180,6 +194,6 @@ def cdlm():
 
 if __name__ == "__main__":
     WORK = Path(sys.argv[1])
-    parts = {part.__name__: part for part in (headline, unseen, orders, shapes, ablations, cdlm)}
+    parts = {part.__name__: part for part in (headline, unseen, orders, shapes, grouping, ablations, cdlm)}
     for chosen in sys.argv[2:] or parts:
         parts[chosen]()

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from annotating import gold_of, new_project, partition, work
 from ecr_client import Document, Mention
-from ecr_eval.corpus import WRITERS, Corpus, Entry, read_corpus, write_corpus
+from ecr_eval.corpus import Corpus, Entry, read_corpus, write_corpus
 from ecr_eval.corpus.conll import read_conll
+from ecr_eval.corpus.mention_table import dump_csv
 from support import client_json, document, run
 
 
@@ -60,7 +61,7 @@ def test_conll_chains_cross_documents(sample, tmp_path):
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_formulas_in_a_csv_stay_text(formula, separator):
     entry = Entry(document(formula, f"{formula} [{formula}] {formula}"), formula, clusters={f"{formula}.0": formula})
-    WRITERS["csv"](Corpus.of([entry]), written := io.StringIO())
+    dump_csv(Corpus.of([entry]), written := io.StringIO())
     _, row = csv.reader(written.getvalue().splitlines(), delimiter=separator)
     assert not [cell for cell in row if cell.strip().startswith(tuple("=+-@"))]
-    assert sum(cell.replace("'", "").count(formula.strip()) for cell in row) == 7 or ";" in formula
+    assert sum(cell.replace("'", "").count(formula.strip()) for cell in row) == 8 or ";" in formula

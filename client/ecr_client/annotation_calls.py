@@ -137,8 +137,12 @@ def start_audit(seat: pb.Seat, size: int = 0, *, request_id: str = "", timeout: 
     return Call.of("StartAudit", request, _nothing, timeout)
 
 
-def export_page(seat: pb.Seat, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ExportProjectResponse]:
-    return Call.of("ExportProject", pb.ExportProjectRequest(seat=seat, page_token=page_token), _whole, timeout)
+def export_page(
+    seat: pb.Seat, page_token: str = "", *, clusters_only: bool = False, timeout: float | None = None
+) -> Call[pb.ExportProjectResponse]:
+    """The first page has all clusters. With `clusters_only`, it has their topics in place of documents."""
+    request = pb.ExportProjectRequest(seat=seat, page_token=page_token, clusters_only=clusters_only)
+    return Call.of("ExportProject", request, _whole, timeout)
 
 
 def log_page(project: str, page_token: str = "", *, timeout: float | None = None) -> Call[pb.ListLogResponse]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TextIO
 
 from ecr.documents import InputError
 from ecr.v1.discourse_pb2 import Conversation
 from ecr.v1.project_pb2 import LogEntry
 from ecr_client.client import Client
 from ecr_client.paging import pages
-from ecr_eval.discourse import Annotation, Study
+from ecr_eval.discourse import Annotation, Study, analyze
+from ecr_eval.discourse.reading import dump_study
+from ecr_eval.discourse.report import report_html
 from ecr_eval.table_files import read_table
 
 
@@ -56,6 +59,15 @@ def study_of(client: Client, project: str) -> Study:
         for own in [entry.labelling]
     ]
     return Study(annotations, taxonomy)
+
+
+def export_labels(client: Client, project: str, export_format: str, file: TextIO) -> None:
+    if export_format == "csv":
+        dump_study(study_of(client, project), file)
+    elif export_format == "html":
+        file.write(report_html(analyze(study_of(client, project))))
+    else:
+        raise InputError(f"this project cannot be exported as {export_format}; choose from csv, html, log")
 
 
 def _contents(client: Client, project: str) -> tuple[list[Conversation], list[LogEntry], list[str]]:

@@ -1,9 +1,9 @@
 """Between corpora and projects: loading, exporting and agreement. Needs the extra `eval`."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from google.protobuf.json_format import MessageToDict
 
@@ -12,13 +12,10 @@ from ecr.extras import needs_extra
 from ecr.v1.annotation_pb2 import Seat
 from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, LogEntry, ProjectDocument
 from ecr_client.client import Client
-from ecr_client.discourse import study_of
 from ecr_client.paging import pages
 from ecr_eval.agreement import Agreement, agreement_of
-from ecr_eval.corpus import WRITERS, Corpus, Entry
-from ecr_eval.discourse import analyze
-from ecr_eval.discourse.reading import dump_study
-from ecr_eval.discourse.report import report_html
+from ecr_eval.corpus import Corpus, Entry, dump_corpus
+from ecr_eval.corpus.files import text_into
 
 _BYTES_PER_CALL = 4 << 20
 
@@ -27,15 +24,26 @@ def project_names(client: Client) -> list[str]:
     return [name for page in pages(client.list_projects) for name in page.projects]
 
 
-def add_corpus(client: Client, project: str, corpus: Corpus) -> int:
-    """Adds the documents that the project lacks, without their labels, and returns their number."""
+def add_corpus(client: Client, project: str, corpus: Corpus, keep_clusters: bool = False) -> int:
+    """Adds the documents that the project lacks, and returns their number. Their labels go along only if asked."""
+    if keep_clusters and not any(entry.clusters for entry in corpus):
+        raise InputError("the corpus has no clusters to keep")
+    chains = keep_clusters and _only_within_documents(corpus)
     added, size, waiting = 0, 0, []
     for entry in corpus:
-        waiting.append(ProjectDocument(document=entry.document, topic=entry.topic, split=entry.split))
-        if (size := size + entry.document.ByteSize()) > _BYTES_PER_CALL or entry is corpus.entries[-1]:
+        own = ProjectDocument(document=entry.document, topic=entry.topic, split=entry.split)
+        (own.chains if chains else own.clusters).update(entry.clusters if keep_clusters else {})
+        waiting.append(own)
+        if (size := size + own.ByteSize()) > _BYTES_PER_CALL or entry is corpus.entries[-1]:
             added += client.add_documents(project, waiting)
             size, waiting = 0, []
     return added
+
+
+def _only_within_documents(corpus: Corpus) -> bool:
+    """Then the links across documents are still to be made, so the clusters must not count as finished."""
+    documents = [set(entry.clusters.values()) for entry in corpus if entry.clusters]
+    return len(documents) > 1 and sum(map(len, documents)) == len(set().union(*documents))
 
 
 def reading_seat(client: Client, project: str) -> Seat:
@@ -72,17 +80,19 @@ def read_log(client: Client, project: str) -> Iterator[LogEntry]:
         yield from page.entries
 
 
-def export(client: Client, seat: Seat, export_format: str, file: TextIO) -> None:
-    writers: dict[str, Callable[[], object]] = {"log": lambda: _dump_log(client, seat.project, file)}
-    if client.progress(seat).settings.HasField("discourse"):
-        writers["csv"] = lambda: dump_study(study_of(client, seat.project), file)
-        writers["html"] = lambda: file.write(report_html(analyze(study_of(client, seat.project))))
-    else:
-        writers |= dict.fromkeys(WRITERS, lambda: WRITERS[export_format](export_corpus(client, seat), file))
-    if export_format not in writers:
-        raise InputError(f"this project cannot be exported as {export_format}; choose from {', '.join(writers)}")
-    with needs_extra("discourse"):
-        writers[export_format]()
+def export(client: Client, seat: Seat, export_format: str, file: BinaryIO, **names: str) -> None:
+    """`names` may give the layer and the feature of a zip for INCEpTION."""
+    if export_format != "log" and not client.progress(seat).settings.HasField("discourse"):
+        dump_corpus(export_corpus(client, seat), export_format, file, **names)
+        return
+    with text_into(file) as text:
+        if export_format == "log":
+            _dump_log(client, seat.project, text)
+        else:
+            with needs_extra("discourse"):
+                from ecr_client.discourse import export_labels
+
+                export_labels(client, seat.project, export_format, text)
 
 
 def _dump_log(client: Client, project: str, file: TextIO) -> None:
@@ -99,9 +109,9 @@ def agreement(client: Client, project: str) -> dict[tuple[str, str], Agreement]:
     overview = client.progress(seat)
     if overview.settings.teamwork != TEAMWORK_INDEPENDENT:
         return {}
-    topic_of = {m.id: entry.topic for entry in export_corpus(client, seat) for m in entry.document.mentions}
-    clusters = {
-        name: dict(client.export_page(Seat(project=project, annotator=name)).clusters)
-        for name in sorted(overview.annotators)
-    }
+    seats = {name: Seat(project=project, annotator=name) for name in sorted(overview.annotators)}
+    exported = {name: client.export_page(own, clusters_only=True) for name, own in seats.items()}
+    clusters = {name: dict(own.clusters) for name, own in exported.items()}
+    topics = {cluster: topic for own in exported.values() for cluster, topic in own.topics.items()}
+    topic_of = {mention: topics[cluster] for own in clusters.values() for mention, cluster in own.items()}
     return {(a, b): agreement_of(clusters[a], clusters[b], topic_of) for a, b in combinations(clusters, 2)}

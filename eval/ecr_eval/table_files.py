@@ -5,43 +5,70 @@ import io
 import re
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
+from ecr import limits
 from ecr_eval.corpus.files import check_size, read_text
 from ecr_eval.corpus.model import CorpusError
 
 Grid = Iterator[tuple[str, list[str]]]  # each row's place and cells
 
 _ROWS_ABOVE_HEADER = 50
+_FORMULA_START = r"""(^|[;\t\r\n]){}(?=[\s"]*[=+\-@])"""
+_UNGUARDED, _GUARDED = (re.compile(_FORMULA_START.format(guard)) for guard in ("", "'"))
+
+
+class _BadQuotesError(CorpusError):
+    pass
 
 
 def plain_cell(value: object) -> str:
     """A spreadsheet writes the number 3 as 3.0, or 3,0."""
     text = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip()
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text) if text.endswith("0") else text
+
+
+def as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running a cell as a formula, also one that splits the row at semicolons or tabs."""
+    return _UNGUARDED.sub(r"\1'", cell)
 
 
 def read_rows(
-    path: Path, columns: Mapping[str, Sequence[str]], required: Collection[str]
-) -> Iterator[tuple[str, dict[str, str]]]:
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Collection[str],
+    own_names: Mapping[str, str] | None = None,
+    verbatim: Collection[str] = (),
+) -> list[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by role. `columns` gives the headings that a role may have, the best first."""
+    own_names = own_names or {}
+    if unknown := set(own_names) - set(columns):
+        raise CorpusError(f"unknown column role {unknown.pop()!r}; choose from {', '.join(columns)}")
+    claimed = set(map(_heading, own_names.values()))
+    headings = {role: [own for own in map(_heading, names) if own not in claimed] for role, names in columns.items()}
+    headings |= {role: [_heading(name)] for role, name in own_names.items()}
+    needed = [role for role in columns if role in required or role in own_names]
+    bad_quotes = None
     for grid in _grids(path):
-        for place, cells in islice(grid, _ROWS_ABOVE_HEADER):
-            header = list(map(_heading, cells))
-            found = {
-                role: next((_heading(name) for name in names if _heading(name) in header), "")
-                for role, names in columns.items()
-            }
-            if all(found[role] for role in required):
-                if twice := [name for name in found.values() if name and header.count(name) > 1]:
-                    raise CorpusError(f"{place}: there are two columns {twice[0]!r}")
-                yield from _rows(grid, {role: header.index(name) for role, name in found.items() if name}, len(header))
-                return
-    wanted = ", ".join(names[0] for role, names in columns.items() if role in required)
-    raise CorpusError(f"{path}: no header row with the columns {wanted}")
+        header: list[str] = []
+        try:
+            for place, cells in islice(grid, _ROWS_ABOVE_HEADER):
+                header = list(map(_heading, cells))
+                found = {role: name for role, names in headings.items() for name in names[::-1] if name in header}
+                if all(role in found for role in needed):
+                    if twice := [name for name in found.values() if header.count(name) > 1]:
+                        raise CorpusError(f"{place}: there are two columns {twice[0]!r}")
+                    return _rows(
+                        grid, {role: header.index(name) for role, name in found.items()}, len(header), verbatim
+                    )
+        except _BadQuotesError as error:
+            if all(set(headings[role]) & set(header) for role in needed):
+                bad_quotes = error
+    wanted = ", ".join(own_names.get(role, columns[role][0]) for role in needed)
+    raise bad_quotes or CorpusError(f"{path}: no header row with the columns {wanted}")
 
 
 def read_table(path: Path, *columns: str) -> Iterator[tuple[str, list[str]]]:
@@ -53,44 +80,57 @@ def read_table(path: Path, *columns: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _heading(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.casefold())
+    return re.sub(r"[\W_]", "", plain_cell(cell).casefold())
 
 
-def _rows(grid: Grid, wanted: Mapping[str, int], width: int) -> Iterator[tuple[str, dict[str, str]]]:
+def _rows(
+    grid: Grid, wanted: Mapping[str, int], width: int, verbatim: Collection[str]
+) -> list[tuple[str, dict[str, str]]]:
+    rows = []
     for place, cells in grid:
-        if any(cells[width:]):
+        if "".join(cells[width:]).strip():
             raise CorpusError(f"{place}: the row has more cells than the header; quote a cell that holds the separator")
-        if any(cells):
-            yield place, {role: cells[index] if index < len(cells) else "" for role, index in wanted.items()}
+        if "".join(cells).strip():
+            cells = [_GUARDED.sub(r"\1", cell) if "'" in cell else cell for cell in cells] + [""] * (width - len(cells))
+            rows.append((place, {r: cells[n] if r in verbatim else plain_cell(cells[n]) for r, n in wanted.items()}))
+    return rows
 
 
 def _grids(path: Path) -> Iterator[Grid]:
-    """The ways to read the file: each sheet, or each separator."""
+    """The ways to read the file: each sheet, or each separator. Programs that write tabs often quote nothing."""
     if path.suffix.lower() == ".xlsx":
         yield from _sheets(path)
     else:
         text = read_text(path)
+        csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
         yield from (_separated(path, text, separator) for separator in ",;\t|")
+        yield _separated(path, text, "\t", quoted=False)
 
 
-def _separated(path: Path, text: str, separator: str) -> Grid:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _separated(path: Path, text: str, separator: str, quoted: bool = True) -> Grid:
+    """Strictly, since a stray quote would silently swallow the rows after it."""
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, quoting=quoting, strict=True)
+    line = 1
     try:
         for cells in reader:
-            yield f"{path}:{reader.line_num}", list(map(plain_cell, cells))
+            if separator == "\t" and reader.line_num > line and "\t" in "".join(cells):
+                raise csv.Error("a quote spans rows")
+            yield f"{path}:{line}", cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise CorpusError(f"{path}:{reader.line_num}: {error}") from None
+        raise _BadQuotesError(f"{path}:{line}: a cell's quotes do not pair up, or it is cut off: {error}") from None
 
 
 def _sheets(path: Path) -> Iterator[Grid]:
-    import openpyxl
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(f"{path}, unpacked", sum(member.file_size for member in archive.infolist()))
-        sheets = openpyxl.load_workbook(path, data_only=True).worksheets
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
+        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError, CalamineError) as error:
         raise CorpusError(f"{path}: not an xlsx workbook, or cut off: {error}") from None
-    for sheet in sheets:
-        rows = enumerate(sheet.iter_rows(values_only=True), start=1)
-        yield ((f"{path}, sheet {sheet.title!r}, row {number}", list(map(plain_cell, row))) for number, row in rows)
+    for name, rows in sheets.items():
+        yield ((f"{path}, sheet {name!r}, row {n}", list(map(str, row))) for n, row in enumerate(rows, start=1))

@@ -17,6 +17,7 @@ TAXONOMY_LABELS = 200
 ROUND_QUESTIONS = 2_000
 INCEPTION_BYTES = 256 << 20  # it sends all of a project's XMI at once
 CORPUS_FILE_BYTES = 1 << 30
+ARCHIVE_FILES = 200_000
 
 
 def of_requests() -> dict[str, int]:

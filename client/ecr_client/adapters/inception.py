@@ -24,10 +24,10 @@ from ecr_client.errors import EcrError
 from ecr_client.packed import PackedClusters
 from ecr_client.web.guards import body_of, failure
 from ecr_client.web.site import Site
+from ecr_eval.corpus.xmi import SENTENCE
 
 log = logging.getLogger(__name__)
 
-_SENTENCE = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Sentence"
 _PREDICTED = "inception_internal_predicted"
 
 
@@ -106,7 +106,7 @@ def _parsed(request: _Request, documents: Iterable[_Document]) -> list[Any]:
 
 def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
     """cassis has turned UIMA's UTF-16 offsets into code points, and turns them back when it writes."""
-    sentences = cas.select(_SENTENCE) if cas.typesystem.contains_type(_SENTENCE) else []
+    sentences = cas.select(SENTENCE) if cas.typesystem.contains_type(SENTENCE) else []
     text = cas.sofa_string or ""
     document = Document(
         id=str(source.document_id), text=text, sentences=[Span(start=s.begin, end=s.end) for s in sentences]

@@ -2,14 +2,11 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ecr_client.commands.shared import OutputFile, grouping_option, json_option, print_json, split_option
-
-if TYPE_CHECKING:
-    from ecr_eval.corpus import Grouping
+from ecr_client.commands.corpus_options import Reader, corpus_out, reading_options
+from ecr_client.commands.shared import json_option, print_json
 
 
 @click.group()
@@ -32,15 +29,14 @@ def fetch(name: str, out: Path | None, mirror: str | None) -> None:
 
 @corpus.command()
 @click.argument("path", metavar="CORPUS", type=Path)
-@split_option
-@grouping_option
+@reading_options
 @json_option
-def stats(path: Path, split: str | None, grouping: "Grouping", as_json: bool) -> None:
+def stats(path: Path, read: Reader, as_json: bool) -> None:
     """Count topics, documents, mentions, clusters and pairs, for each split."""
-    from ecr_eval.corpus import read_corpus, stats_by_split
+    from ecr_eval.corpus import stats_by_split
     from ecr_eval.tables import stats_table
 
-    counts = stats_by_split(read_corpus(path, split, grouping))
+    counts = stats_by_split(read(path))
     if as_json:
         print_json({name: asdict(own) for name, own in counts.items()})
     else:
@@ -49,15 +45,14 @@ def stats(path: Path, split: str | None, grouping: "Grouping", as_json: bool) ->
 
 @corpus.command()
 @click.argument("path", metavar="CORPUS", type=Path)
-@click.argument("out", type=OutputFile(".jsonl", ".conll", ".csv"))
-@split_option
-@grouping_option
-def convert(path: Path, out: Path, split: str | None, grouping: "Grouping") -> None:
-    """Write a corpus to OUT, as .jsonl (the project's format), .conll (CoNLL-2012) or .csv."""
-    from ecr_eval.corpus import read_corpus, write_corpus
+@corpus_out
+@reading_options
+def convert(path: Path, out: Path, read: Reader) -> None:
+    """Write a corpus to OUT, as .jsonl (the project's format), .conll (CoNLL-2012), .csv or .zip (INCEpTION)."""
+    from ecr_eval.corpus import write_corpus
 
     if out.exists() and out.samefile(path):
         raise click.ClickException(f"{out} is the corpus itself; choose another name")
-    converted = read_corpus(path, split, grouping)
-    write_corpus(converted, out)
+    converted = read(path)
+    write_corpus(converted, out, layer=read.choices["layer"], feature=read.choices["feature"])
     click.echo(f"{out}: {len(converted.entries):,} documents, {converted.mention_count:,} mentions")

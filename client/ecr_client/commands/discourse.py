@@ -9,9 +9,9 @@ from ecr.extras import needs_extra
 from ecr.v1.discourse_pb2 import DiscourseSettings
 from ecr.v1.project_pb2 import ProjectSettings
 from ecr_client.commands import shared
-from ecr_client.commands.annotate import make_or_resume
 from ecr_client.commands.connection import Connection, project_options
 from ecr_client.commands.hosting import own_seat, page_options, serve_page
+from ecr_client.commands.loading import make_or_resume
 
 if TYPE_CHECKING:
     from ecr_client.web.site import Site
@@ -70,13 +70,7 @@ def annotate(
 @discourse.command()
 @click.argument("path", metavar="[FILE]", type=Path, required=False)
 @click.option("--project", help="Analyse this project instead of a file.")
-@click.option(
-    "--column",
-    "columns",
-    metavar="ROLE=NAME",
-    multiple=True,
-    help="Roles: item, annotator, relations, confidence, kind.",
-)
+@shared.column_option("item, annotator, relations, confidence, kind")
 @_taxonomy_option
 @click.option(
     "--only", type=click.Choice(["confidence", "embeddings", "agreement"]), multiple=True, help="Run this part only."
@@ -94,7 +88,7 @@ def annotate(
 def analyze(
     path: Path | None,
     project: str | None,
-    columns: tuple[str, ...],
+    columns: dict[str, str],
     taxonomy: Path | None,
     out: Path | None,
     figures: str,
@@ -109,14 +103,11 @@ def analyze(
 
     if path and project:
         raise click.UsageError("give a FILE or a --project, not both")
-    if not all("=" in column for column in columns):
-        raise click.UsageError("--column takes ROLE=NAME, such as confidence=sureness")
     if project:
         with connection.client() as client:
             study = study_of(client, project)
     elif path:
-        names = {role.strip().lower(): name for role, _, name in (column.partition("=") for column in columns)}
-        study = discourse.read_study(path, names, discourse.read_taxonomy(taxonomy) if taxonomy else None)
+        study = discourse.read_study(path, columns, discourse.read_taxonomy(taxonomy) if taxonomy else None)
     else:
         study = discourse.synthetic_study()
     with needs_extra("discourse"):

@@ -1,21 +1,17 @@
 """`ecr-client estimate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from ecr_client.commands import shared
 from ecr_client.commands.connection import Connection, server_options
-
-if TYPE_CHECKING:
-    from ecr_eval.corpus import Grouping
+from ecr_client.commands.corpus_options import Reader, reading_options
 
 
 @click.command()
 @click.argument("path", metavar="CORPUS", type=Path)
-@shared.split_option
-@shared.grouping_option
+@reading_options
 @click.option(
     "--recall", "recalls", type=shared.RECALL, multiple=True, default=(0.9, 0.95, 0.97, 0.99), show_default=True
 )
@@ -25,8 +21,7 @@ if TYPE_CHECKING:
 @shared.json_option
 def estimate(
     path: Path,
-    split: str | None,
-    grouping: "Grouping",
+    read: Reader,
     recalls: tuple[float, ...],
     seconds: float,
     language: str,
@@ -36,10 +31,9 @@ def estimate(
     """Estimate the questions and hours that annotating CORPUS will take. It needs no labels, and reads none."""
     with connection.opening() as connect:
         from ecr_eval import simulation
-        from ecr_eval.corpus import read_corpus
         from ecr_eval.tables import estimate_table
 
-        corpus = read_corpus(path, split, grouping)
+        corpus = read(path)
         with shared.progress_bar(corpus.mention_count) as progress:
             estimates = simulation.estimate(connect(), corpus, recalls, seconds, language, progress)
     if as_json:

@@ -1,17 +1,35 @@
 """`ecr-client project`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ecr.v1.annotation_pb2 import Seat
 from ecr_client.commands import shared
 from ecr_client.commands.connection import Connection, project_options
+from ecr_client.commands.corpus_options import Reader, corpus_out, feature_option, layer_option
+from ecr_client.commands.loading import add_documents, loading_options, make_or_resume, settings_of
 
 
 @click.group()
 def project() -> None:
-    """List, inspect, export and delete annotation projects."""
+    """Fill, list, inspect, export and delete annotation projects."""
+
+
+@project.command()
+@click.argument("name")
+@click.argument("path", metavar="CORPUS", type=Path)
+@loading_options
+@project_options
+def add(name: str, path: Path, read: Reader, keep_clusters: bool, connection: Connection, **choices: Any) -> None:
+    """Add the new documents of CORPUS to the project NAME, which is made if it is not there."""
+    from ecr_client.projects import reading_seat
+
+    with connection.opening() as connect:
+        corpus, client = read(path), connect()
+        make_or_resume(client, reading_seat(client, name), settings_of(**choices), may_make=True)
+        add_documents(client, name, corpus, keep_clusters)
 
 
 @project.command("list")
@@ -43,12 +61,14 @@ def status(name: str, connection: Connection, as_json: bool) -> None:
 
 @project.command()
 @click.argument("name")
-@click.argument("out", type=shared.OutputFile(".jsonl", ".conll", ".csv"))
+@corpus_out
+@layer_option
+@feature_option
 @click.option("--annotator", help="One annotator's clusters in an independent project.  [default: the adjudicated]")
 @click.option("--log", "as_log", is_flag=True, help="Write the log of answers, as JSON Lines.")
 @project_options
-def export(name: str, out: Path, annotator: str | None, as_log: bool, connection: Connection) -> None:
-    """Write a project's clusters to OUT, as .jsonl, .conll (CoNLL-2012) or .csv; its discourse labels as .csv."""
+def export(name: str, out: Path, annotator: str | None, as_log: bool, connection: Connection, **names: str) -> None:
+    """Write a project's clusters to OUT, as .jsonl, .conll, .csv or .zip (INCEpTION); discourse labels as .csv."""
     from ecr_client import projects
     from ecr_eval.corpus.files import replacing
 
@@ -60,7 +80,7 @@ def export(name: str, out: Path, annotator: str | None, as_log: bool, connection
         if annotator and annotator not in overview.annotators:
             raise click.ClickException(f"{annotator!r} has not annotated; choose from {', '.join(overview.annotators)}")
         with replacing(out) as file:
-            projects.export(client, seat, "log" if as_log else out.suffix.lower()[1:], file)
+            projects.export(client, seat, "log" if as_log else out.suffix.lower()[1:], file, **names)
     if overview.settings.HasField("discourse"):
         click.echo(f"{out}: the labels of {len(overview.annotators):,} annotators")
         return

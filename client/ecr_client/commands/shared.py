@@ -8,23 +8,29 @@ from typing import TypeVar
 
 import click
 
+from ecr_client.commands.connection import Command
+
 Opened = TypeVar("Opened")
 Opener = Callable[[], AbstractContextManager[Opened]]
 
 RECALL = click.FloatRange(0, 1, min_open=True)
 
-split_option = click.option("--split", metavar="train|dev|test", help="Use only this split.")
-grouping_option = click.option(
-    "--group-by",
-    "grouping",
-    type=click.Choice(["auto", "topic", "subtopic", "none"], case_sensitive=False),
-    default="auto",
-    help="What to compare mentions within. auto: subtopics, if the corpus has true ones, else topics.",
-)
 language_option = click.option(
     "--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def column_option(roles: str) -> Callable[[Command], Command]:
+    def by_role(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+        if not all("=" in pair for pair in pairs):
+            raise click.BadParameter(f"it takes ROLE=HEADING, with a role from: {roles}")
+        return {role.strip().lower(): name for role, _, name in (pair.partition("=") for pair in pairs)}
+
+    explanation = f"A table's own name for a column. Roles: {roles}."
+    return click.option(
+        "--column", "columns", metavar="ROLE=HEADING", multiple=True, callback=by_role, help=explanation
+    )
 
 
 class OutputFile(click.Path):

@@ -2,25 +2,21 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ecr.v1.ranking_pb2 import CdlmSettings
 from ecr_client.commands.connection import Connection, server_options
+from ecr_client.commands.corpus_options import Reader, reading_options
 from ecr_client.commands.shared import (
     RECALL,
     OutputFile,
-    grouping_option,
     json_option,
     language_option,
     print_json,
     progress_bar,
-    split_option,
 )
-
-if TYPE_CHECKING:
-    from ecr_eval.corpus import Grouping
 
 _FRACTION = click.FloatRange(0, 1)
 _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
@@ -28,8 +24,7 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 
 @click.command()
 @click.argument("path", metavar="[CORPUS]", type=Path, required=False)
-@split_option
-@grouping_option
+@reading_options
 @click.option("--ranker", "rankers", metavar="NAME", multiple=True, help="A ranker to run.  [default: the server's]")
 @click.option("--k", "top_ks", type=click.FloatRange(0, 1e9), multiple=True, help="Ask about the best K clusters.")
 @click.option("--recall", "recalls", type=RECALL, multiple=True, help="Ask enough to find this share of the links.")
@@ -65,8 +60,7 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @click.option("--plot", "plot_file", type=OutputFile(".png", ".svg", ".pdf"), help="Draw the curves into this file.")
 def simulate(
     path: Path | None,
-    split: str | None,
-    grouping: "Grouping",
+    read: Reader,
     lambda_sweep: bool,
     through: str,
     connection: Connection,
@@ -86,7 +80,7 @@ def simulate(
     ):
         from ecr_client.through_annotation import annotate_through_annotation
         from ecr_eval import simulation
-        from ecr_eval.corpus import SAMPLE, read_corpus
+        from ecr_eval.corpus import SAMPLE
         from ecr_eval.simulation.through_ranking import annotate_through_ranking
         from ecr_eval.tables import simulation_table
 
@@ -98,7 +92,7 @@ def simulate(
             choices["rankers"] = ("lemma", "learned")
         cdlm = CdlmSettings(**{field.name: choices.pop(field.name) for field in CdlmSettings.DESCRIPTOR.fields})
         plan = simulation.Plan(cdlm=cdlm, **choices)
-        corpus = read_corpus(path or SAMPLE, split, grouping)
+        corpus = read(path or SAMPLE)
         with progress_bar(plan.runs * corpus.mention_count) as progress:
             route = annotate_through_annotation if through == "annotation" else annotate_through_ranking
             report = simulation.simulate(connect(), corpus, plan, progress, route)

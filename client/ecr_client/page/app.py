@@ -74,10 +74,10 @@ def page_routes(site: Site, home: pb.Seat) -> list[BaseRoute]:
         client, project, kind = client_for(request), project_of(request), request.path_params["format"]
         annotator = request.query_params.get("annotator")
         own = pb.Seat(project=project, annotator=annotator) if annotator else projects.final_seat(client, project)
-        projects.export(client, own, kind, text := io.StringIO(newline=""))
+        projects.export(client, own, kind, content := io.BytesIO())
         name = f"{project}{f'-{annotator}' if annotator else ''}.{'log.jsonl' if kind == 'log' else kind}"
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
-        return Response(text.getvalue(), headers=headers, media_type="application/octet-stream")
+        return Response(content.getvalue(), headers=headers, media_type="application/octet-stream")
 
     return [
         Route("/api/seat", seat),

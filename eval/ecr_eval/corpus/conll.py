@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ecr_eval.corpus.files import numbered_lines
 from ecr_eval.corpus.model import CorpusError
 
-_BEGIN = re.compile(r"#\s*begin document\s*\(?(.*?)\)?\s*(;.*)?", re.IGNORECASE)
+_BEGIN = re.compile(r"#\s*begin document\s*\(?(.*?)\)?\s*(?:;\D*(\d{0,9}).*)?", re.IGNORECASE)
 _END = re.compile(r"#\s*end document", re.IGNORECASE)
 _BRACKET = re.compile(r"\((?P<opens>[^()|]+)(?P<closes_too>\))?|(?P<closes>[^()|]+)\)|\|")
 
@@ -17,19 +17,21 @@ _BRACKET = re.compile(r"\((?P<opens>[^()|]+)(?P<closes_too>\))?|(?P<closes>[^()|
 class Row(NamedTuple):
     place: str
     columns: list[str]
+    sentence: int  # changes at an empty line
 
 
 @dataclass
 class ConllDocument:
     name: str
     place: str
+    part: int
     rows: list[Row] = field(default_factory=list)
 
     def chains(self) -> list[tuple[str, range]]:
         """The chain id and the row numbers of each mention."""
         mentions: list[tuple[str, range]] = []
         open_rows: dict[str, list[int]] = {}
-        for number, (place, columns) in enumerate(self.rows):
+        for number, (place, columns, _) in enumerate(self.rows):
             if columns[-1] in ("-", "_"):
                 continue
             if _BRACKET.sub("", columns[-1]):
@@ -52,13 +54,14 @@ class ConllDocument:
 def read_conll(path: Path, columns: int) -> Iterator[ConllDocument]:
     """Reads documents whose rows have at least `columns` columns."""
     document = None
-    seen_one = False
+    seen_one, sentence = False, 0
     for place, raw_line in numbered_lines(path):
         line = raw_line.strip()
+        sentence += not line
         if begin := _BEGIN.fullmatch(line):
             if document:
                 raise CorpusError(f"{place}: document {document.name!r} has no #end document")
-            document, seen_one = ConllDocument(begin[1], place), True
+            document, seen_one = ConllDocument(begin[1], place, int(begin[2] or 0)), True
         elif document and _END.match(line):
             yield document
             document = None
@@ -67,7 +70,7 @@ def read_conll(path: Path, columns: int) -> Iterator[ConllDocument]:
             cells = [cell.strip() for cell in line.split("\t")] if "\t" in line else line.split()
             if len(cells) < columns:
                 raise CorpusError(f"{place}: {len(cells)} columns, where {columns} are needed; is the file cut off?")
-            document.rows.append(Row(place, cells))
+            document.rows.append(Row(place, cells, sentence))
         elif line and seen_one and not line.startswith("#"):
             raise CorpusError(f"{place}: a row outside #begin document and #end document")
     if document:

@@ -4,16 +4,15 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from xml.etree.ElementTree import Element, ParseError
 
-from defusedxml import DefusedXmlException, ElementTree
-
-from ecr_eval.corpus.files import check_size
-from ecr_eval.corpus.model import CorpusError, Entry, Grouping, natural_key
-from ecr_eval.corpus.tokens import TokenText
+from ecr_eval.corpus.cat import cat_entry
+from ecr_eval.corpus.choices import Grouping
+from ecr_eval.corpus.files import check_size, parse_xml
+from ecr_eval.corpus.model import CorpusError, Entry, natural_key
 from ecr_eval.table_files import read_table
 
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
@@ -27,8 +26,14 @@ _Files = dict[str, tuple[str, Callable[[], bytes]]]  # by file name: its place, 
 
 def is_ecbplus(path: Path) -> bool:
     if path.is_file():
-        return path.suffix.lower() == ".zip"
+        return path.suffix.lower() == ".zip" and _holds_ecbplus(path)
     return any(any(path.glob(pattern)) for pattern in (SENTENCE_LIST, "ECB+.zip", "*/*ecb*.xml", "ECB+/*/*ecb*.xml"))
+
+
+def _holds_ecbplus(archive_path: Path) -> bool:
+    with suppress(zipfile.BadZipFile, NotImplementedError, UnicodeError), zipfile.ZipFile(archive_path) as archive:
+        return any(_FILE_NAME.fullmatch(PurePosixPath(member).name) for member in archive.namelist())
+    return False
 
 
 def read_ecbplus(path: Path, grouping: Grouping, split: str | None) -> Iterator[Entry]:
@@ -42,10 +47,11 @@ def read_ecbplus(path: Path, grouping: Grouping, split: str | None) -> Iterator[
         for name in sorted(wanted, key=natural_key):
             place, read = files[name]
             try:
-                root = ElementTree.fromstring(read())
-            except (ParseError, DefusedXmlException, zipfile.BadZipFile, zlib.error, LookupError) as error:
+                root = parse_xml(place, read())
+            except (zipfile.BadZipFile, zlib.error) as error:
                 raise CorpusError(f"{place}: not valid XML, or cut off: {error}") from None
-            yield _entry(place, name, root, listed.get(name, set()), grouping)
+            entry = cat_entry(place, name.removesuffix(".xml"), root, listed.get(name, set()))
+            yield replace(entry, topic=_topic_of(name, grouping), split=_split_of(name))
 
 
 def _xml_files(path: Path, stack: ExitStack) -> _Files:
@@ -94,34 +100,6 @@ def _split_of(name: str) -> str:
     return "test" if topic >= _FIRST_TEST_TOPIC else "dev" if topic in _DEV_TOPICS else "train"
 
 
-def _entry(place: str, name: str, root: Element, listed: set[str], grouping: Grouping) -> Entry:
-    document_id = name.removesuffix(".xml")
-    text = TokenText()
-    listed_tokens = set()
-    for token in root.iterfind("token"):
-        text.add(token.get("t_id"), (token.text or "").strip(), token.get("sentence"))
-        if token.get("sentence") in listed:
-            listed_tokens.add(token.get("t_id"))
-    chains = _chains(root, document_id)
-    mentions, clusters = [], {}
-    for markable in root.iterfind("Markables/*"):
-        anchors = [anchor.get("t_id") for anchor in markable]
-        if markable.tag.startswith(("ACTION", "NEG")) and anchors and anchors[0] in listed_tokens:
-            mention_id = f"{document_id}:{markable.get('m_id')}"
-            mentions.append(text.mention(place, mention_id, anchors))
-            clusters[mention_id] = chains.get(markable.get("m_id"), mention_id)
-    topic = name.split("_")[0]
-    if grouping != "topic":
-        topic += "ecbplus" if document_id.endswith("plus") else "ecb"
-    return Entry(text.document(document_id, mentions), topic, _split_of(name), clusters, place)
-
-
-def _chains(root: Element, document_id: str) -> dict[str | None, str]:
-    """The cluster of each markable in a relation. A within-document relation's id means nothing elsewhere."""
-    instances = {markable.get("m_id"): markable.get("instance_id") for markable in root.iterfind("Markables/*")}
-    chains: dict[str | None, str] = {}
-    for relation in root.iterfind("Relations/*"):
-        target = next((target.get("m_id") for target in relation.iterfind("target")), None)
-        cluster = instances.get(target) or relation.get("note") or f"{document_id}:chain{relation.get('r_id')}"
-        chains.update((source.get("m_id"), cluster) for source in relation.iterfind("source"))
-    return chains
+def _topic_of(name: str, grouping: Grouping) -> str:
+    half = "ecbplus" if name.endswith("plus.xml") else "ecb"
+    return name.split("_")[0] + ("" if grouping in ("topic", "folder") else half)

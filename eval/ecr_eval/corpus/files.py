@@ -1,12 +1,15 @@
-"""Reading text and JSON, with errors that name the place."""
+"""Reading text, JSON and XML, with errors that name the place."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import BinaryIO, TextIO, TypeVar
+from xml.etree.ElementTree import Element, ParseError
 
 import msgspec
+from defusedxml import ElementTree
 
 from ecr import limits
 from ecr_eval.corpus.model import CorpusError
@@ -19,6 +22,16 @@ def check_size(place: object, size: int) -> None:
         raise CorpusError(f"{place}: {size:,} bytes are over the limit of {limits.CORPUS_FILE_BYTES:,}")
 
 
+def read_bytes(path: Path) -> bytes:
+    check_size(path, path.stat().st_size)
+    return path.read_bytes()
+
+
+def first_line(path: Path) -> str:
+    """That is not empty. It tells formats with one ending apart."""
+    return read_text(path).lstrip().partition("\n")[0]
+
+
 def read_text(path: Path) -> str:
     check_size(path, path.stat().st_size)
     try:
@@ -28,15 +41,31 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Writes a file that takes the path's place only when it is whole."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
+        with partial.open("wb") as file:
             yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_into(file: BinaryIO) -> Iterator[TextIO]:
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    try:
+        yield text
+    finally:
+        text.detach()  # or it would close the file
+
+
+def parse_xml(place: object, content: bytes) -> Element:
+    try:
+        return ElementTree.fromstring(content)
+    except (ParseError, ValueError, LookupError) as error:
+        raise CorpusError(f"{place}: not valid XML, or cut off: {error}") from None
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:

@@ -1,10 +1,10 @@
 """The Gun Violence Corpus in its official layout, with the incidents and splits of Bugert et al. (2021)."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ecr_eval.corpus.conll import ConllDocument, read_conll
+from ecr_eval.corpus.conll import ConllDocument
 from ecr_eval.corpus.files import numbered_lines
 from ecr_eval.corpus.model import CorpusError, Entry, natural_key
 from ecr_eval.corpus.tokens import TokenText
@@ -13,15 +13,20 @@ from ecr_eval.table_files import read_table
 GOLD_FILE = "gold.conll"
 INCIDENT_FILE = "gvc_doc_to_event.csv"
 
+_PARTS = ("DCT", "TITLE", "BODY")
 _CATCH_ALL_CHAIN = "0"  # mentions of other incidents, unrelated to one another
 
 
-def read_gvc(path: Path) -> Iterator[Entry]:
+def is_gvc(blocks: Sequence[ConllDocument]) -> bool:
+    return any(row.columns[2].upper() in _PARTS and len(row.columns) == 4 for own in blocks for row in own.rows[:1])
+
+
+def gvc_entries(path: Path, blocks: Sequence[ConllDocument]) -> Iterator[Entry]:
     incidents = {}
     if (incident_file := path.parent / INCIDENT_FILE).exists():
         incidents = {name: incident for _, (name, incident) in read_table(incident_file, "doc id", "event id")}
     splits = _splits(path.parent)
-    documents = sorted(read_conll(path, columns=4), key=lambda document: natural_key(document.name))
+    documents = sorted(blocks, key=lambda document: natural_key(document.name))
     list_applies = any(document.name in incidents for document in documents)
     for document in documents:
         if list_applies and document.name not in incidents:
@@ -46,8 +51,10 @@ def _splits(folder: Path) -> dict[str, str]:
 def _entry(document: ConllDocument, incident: str, split: str) -> Entry:
     text = TokenText()
     words = set()
-    for number, (place, (token_id, word, part, *_)) in enumerate(document.rows):
-        if part.upper() not in ("DCT", "TITLE", "BODY"):
+    for number, (place, (token_id, word, part, *rest), _) in enumerate(document.rows):
+        if not rest:
+            raise CorpusError(f"{place}: 3 columns, where 4 are needed; is the file cut off?")
+        if part.upper() not in _PARTS:
             raise CorpusError(f"{place}: the third column holds {part!r}, not GVC's DCT, TITLE or BODY")
         if word and word != "NEWLINE":
             text.add(number, word, sentence=token_id.rpartition(".")[0])

@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 
 from ecr.v1.document_pb2 import Document
+from ecr_eval.corpus.choices import Grouping
 from ecr_eval.corpus.conll import ConllDocument, read_conll
 from ecr_eval.corpus.files import parse_json, read_text
-from ecr_eval.corpus.model import CorpusError, Entry, Grouping, natural_key, split_name
+from ecr_eval.corpus.model import CorpusError, Entry, natural_key, split_name
 from ecr_eval.corpus.tokens import TokenText
 
 MENTION_FILE = "event_mentions.json"
@@ -48,7 +49,7 @@ def read_mention_json(path: Path, grouping: Grouping) -> Iterator[Entry]:
         else:
             raise CorpusError(f"{path}: document {name!r} is not in {text_file}; is that file cut off?")
         topics = {record.subtopic if by_subtopic else record.topic for record in own}
-        if len(topics) > 1 and grouping != "none":
+        if len(topics) > 1 and grouping not in ("none", "similarity", "folder"):
             raise CorpusError(f"{path}: document {name!r} is in several topics; choose another grouping")
         topic = topics.pop()
         yield Entry(
@@ -70,7 +71,7 @@ def _subtopics_are_groups(records: list[_Record]) -> bool:
 
 def _from_conll(path: Path, name: str, records: list[_Record], source: ConllDocument) -> Document:
     text = TokenText()
-    for _, (_, sentence, token, word, *_) in source.rows:
+    for _, (_, sentence, token, word, *_), _ in source.rows:
         text.add(f"{sentence}.{token}", word, sentence)
     mentions = [
         text.mention(str(path), str(record.mention_id), [f"{record.sent_id}.{token}" for token in record.tokens_number])

@@ -5,12 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from ecr.documents import DocumentChecker, DocumentError, InputError
 from ecr.v1.document_pb2 import Document
-
-Grouping = Literal["auto", "topic", "subtopic", "none"]
 
 _SPLIT_SPELLINGS = {"val": "dev", "valid": "dev", "validation": "dev", "development": "dev", "training": "train"}
 

@@ -8,9 +8,8 @@ from typing import Any, TextIO
 from ecr.documents import InputError
 from ecr.relations import RELATIONS
 from ecr_eval.corpus.files import numbered_lines, parse_json
-from ecr_eval.corpus.writers import as_text
 from ecr_eval.discourse.study import Row, Study
-from ecr_eval.table_files import plain_cell, read_rows
+from ecr_eval.table_files import as_text, plain_cell, read_rows
 
 COLUMNS = {
     "item": ("item", "item id", "pair", "pair id"),
@@ -41,8 +40,7 @@ def read_study(
     try:
         if path.suffix.lower() == ".jsonl":
             return _read_prodigy(path, columns, taxonomy)
-        names = {role: (columns[role],) if role in columns else usual for role, usual in COLUMNS.items()}
-        rows = read_rows(path, names, required={"item", "relations", *columns})
+        rows = read_rows(path, COLUMNS, {"item", "relations"}, own_names=columns)
         return Study.of(
             path, (_row(place, cells, [cells["relations"]]) for place, cells in rows), taxonomy or RELATIONS
         )

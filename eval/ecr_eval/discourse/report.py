@@ -8,9 +8,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from ecr_eval.corpus.files import replacing
-from ecr_eval.corpus.writers import as_text
+from ecr_eval.corpus.files import replacing, text_into
 from ecr_eval.discourse.findings import Heading, Picture, Table, findings
+from ecr_eval.table_files import as_text
 from ecr_eval.tables import table
 
 _TITLE = "Discourse relations and confidence"
@@ -85,5 +85,5 @@ def _row(tag: str, cells: Sequence[str]) -> str:
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[tuple[str, Sequence[float]]]) -> None:
-    with replacing(path) as file:
+    with replacing(path) as binary, text_into(binary) as file:
         csv.writer(file).writerows([map(as_text, header), *([as_text(name), *numbers] for name, numbers in rows)])

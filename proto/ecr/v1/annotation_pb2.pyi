@@ -1072,8 +1072,11 @@ class ExportProjectRequest(_message.Message):
 
     SEAT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    CLUSTERS_ONLY_FIELD_NUMBER: _builtins.int
     page_token: _builtins.str
     """From the previous page."""
+    clusters_only: _builtins.bool
+    """Leave out the documents, and give the clusters' topics."""
     @_builtins.property
     def seat(self) -> Global___Seat:
         """Whose clusters."""
@@ -1083,10 +1086,11 @@ class ExportProjectRequest(_message.Message):
         *,
         seat: Global___Seat | None = ...,
         page_token: _builtins.str = ...,
+        clusters_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "seat", b"seat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters_only", b"clusters_only", "page_token", b"page_token", "seat", b"seat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1118,9 +1122,30 @@ class ExportProjectResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TopicsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     CLUSTERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOPICS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
@@ -1131,16 +1156,21 @@ class ExportProjectResponse(_message.Message):
     def clusters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """On the first page only, so that all are of one moment: the cluster of each placed mention in the project."""
 
+    @_builtins.property
+    def topics(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """With clusters_only: the topic of each cluster."""
+
     def __init__(
         self,
         *,
         documents: _abc.Iterable[_project_pb2.ProjectDocument] | None = ...,
         clusters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         next_page_token: _builtins.str = ...,
+        topics: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "documents", b"documents", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "documents", b"documents", "next_page_token", b"next_page_token", "topics", b"topics"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

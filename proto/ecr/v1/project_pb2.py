@@ -28,35 +28,43 @@ from ecr.v1 import ranking_pb2 as ecr_dot_v1_dot_ranking__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x65\x63r/v1/project.proto\x12\x06\x65\x63r.v1\x1a\x16\x65\x63r/v1/discourse.proto\x1a\x15\x65\x63r/v1/document.proto\x1a\x14\x65\x63r/v1/ranking.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x01\n\x0fProjectSettings\x12&\n\x06ranker\x18\x01 \x01(\x0b\x32\x16.ecr.v1.RankerSettings\x12 \n\x07pruning\x18\x02 \x01(\x0b\x32\x0f.ecr.v1.Pruning\x12\"\n\x08teamwork\x18\x03 \x01(\x0e\x32\x10.ecr.v1.Teamwork\x12\x16\n\x0e\x64ocument_order\x18\x04 \x01(\x08\x12\x15\n\rno_adaptation\x18\x05 \x01(\x08\x12,\n\tdiscourse\x18\x06 \x01(\x0b\x32\x19.ecr.v1.DiscourseSettings\"S\n\x0fProjectDocument\x12\"\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x10.ecr.v1.Document\x12\r\n\x05topic\x18\x02 \x01(\t\x12\r\n\x05split\x18\x03 \x01(\t\"\x85\x01\n\x06\x41nswer\x12\x1c\n\x05queue\x18\x01 \x01(\x0e\x32\r.ecr.v1.Queue\x12\x11\n\ttarget_id\x18\x02 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x03 \x01(\t\x12 \n\x07verdict\x18\x04 \x01(\x0e\x32\x0f.ecr.v1.Verdict\x12\x12\n\nconfidence\x18\x05 \x01(\x05\",\n\x04Move\x12\x13\n\x0bmention_ids\x18\x01 \x03(\t\x12\x0f\n\x07into_id\x18\x02 \x01(\t\",\n\x05Merge\x12\x10\n\x08\x66irst_id\x18\x01 \x01(\t\x12\x11\n\tsecond_id\x18\x02 \x01(\t\"G\n\x05Offer\x12\x11\n\ttarget_id\x18\x01 \x01(\t\x12\x15\n\rcandidate_ids\x18\x02 \x03(\t\x12\x14\n\x0clearned_from\x18\x03 \x03(\x03\"j\n\x05Round\x12\x1c\n\x05queue\x18\x01 \x01(\x0e\x32\r.ecr.v1.Queue\x12 \n\tquestions\x18\x02 \x03(\x0b\x32\r.ecr.v1.Merge\x12\x12\n\npopulation\x18\x03 \x01(\x05\x12\r\n\x05links\x18\x04 \x01(\x05\"h\n\rDocumentBatch\x12*\n\tdocuments\x18\x01 \x03(\x0b\x32\x17.ecr.v1.ProjectDocument\x12+\n\rconversations\x18\x02 \x03(\x0b\x32\x14.ecr.v1.Conversation\"\xcc\x03\n\x08LogEntry\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x14\n\x0c\x61\x64judicating\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12*\n\x07\x63reated\x18\x06 \x01(\x0b\x32\x17.ecr.v1.ProjectSettingsH\x00\x12&\n\x05\x61\x64\x64\x65\x64\x18\x07 \x01(\x0b\x32\x15.ecr.v1.DocumentBatchH\x00\x12\x1e\n\x05offer\x18\x08 \x01(\x0b\x32\r.ecr.v1.OfferH\x00\x12 \n\x06\x61nswer\x18\t \x01(\x0b\x32\x0e.ecr.v1.AnswerH\x00\x12\x11\n\x07started\x18\n \x01(\tH\x00\x12\x1c\n\x04move\x18\x0b \x01(\x0b\x32\x0c.ecr.v1.MoveH\x00\x12\x1e\n\x05merge\x18\x0c \x01(\x0b\x32\r.ecr.v1.MergeH\x00\x12\x0e\n\x04undo\x18\r \x01(\x03H\x00\x12\x1e\n\x05round\x18\x0e \x01(\x0b\x32\r.ecr.v1.RoundH\x00\x12&\n\tlabelling\x18\x0f \x01(\x0b\x32\x11.ecr.v1.LabellingH\x00\x42\x08\n\x06\x61\x63tion*S\n\x08Teamwork\x12\x18\n\x14TEAMWORK_UNSPECIFIED\x10\x00\x12\x13\n\x0fTEAMWORK_SHARED\x10\x01\x12\x18\n\x14TEAMWORK_INDEPENDENT\x10\x02*Q\n\x05Queue\x12\x15\n\x11QUEUE_UNSPECIFIED\x10\x00\x12\x0e\n\nQUEUE_MAIN\x10\x01\x12\x10\n\x0cQUEUE_REVIEW\x10\x02\x12\x0f\n\x0bQUEUE_AUDIT\x10\x03*U\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x10\n\x0cVERDICT_SKIP\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x65\x63r/v1/project.proto\x12\x06\x65\x63r.v1\x1a\x16\x65\x63r/v1/discourse.proto\x1a\x15\x65\x63r/v1/document.proto\x1a\x14\x65\x63r/v1/ranking.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x01\n\x0fProjectSettings\x12&\n\x06ranker\x18\x01 \x01(\x0b\x32\x16.ecr.v1.RankerSettings\x12 \n\x07pruning\x18\x02 \x01(\x0b\x32\x0f.ecr.v1.Pruning\x12\"\n\x08teamwork\x18\x03 \x01(\x0e\x32\x10.ecr.v1.Teamwork\x12\x16\n\x0e\x64ocument_order\x18\x04 \x01(\x08\x12\x15\n\rno_adaptation\x18\x05 \x01(\x08\x12,\n\tdiscourse\x18\x06 \x01(\x0b\x32\x19.ecr.v1.DiscourseSettings\"\xa1\x02\n\x0fProjectDocument\x12\"\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x10.ecr.v1.Document\x12\r\n\x05topic\x18\x02 \x01(\t\x12\r\n\x05split\x18\x03 \x01(\t\x12\x37\n\x08\x63lusters\x18\x04 \x03(\x0b\x32%.ecr.v1.ProjectDocument.ClustersEntry\x12\x33\n\x06\x63hains\x18\x05 \x03(\x0b\x32#.ecr.v1.ProjectDocument.ChainsEntry\x1a/\n\rClustersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x43hainsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x85\x01\n\x06\x41nswer\x12\x1c\n\x05queue\x18\x01 \x01(\x0e\x32\r.ecr.v1.Queue\x12\x11\n\ttarget_id\x18\x02 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x03 \x01(\t\x12 \n\x07verdict\x18\x04 \x01(\x0e\x32\x0f.ecr.v1.Verdict\x12\x12\n\nconfidence\x18\x05 \x01(\x05\",\n\x04Move\x12\x13\n\x0bmention_ids\x18\x01 \x03(\t\x12\x0f\n\x07into_id\x18\x02 \x01(\t\",\n\x05Merge\x12\x10\n\x08\x66irst_id\x18\x01 \x01(\t\x12\x11\n\tsecond_id\x18\x02 \x01(\t\"G\n\x05Offer\x12\x11\n\ttarget_id\x18\x01 \x01(\t\x12\x15\n\rcandidate_ids\x18\x02 \x03(\t\x12\x14\n\x0clearned_from\x18\x03 \x03(\x03\"j\n\x05Round\x12\x1c\n\x05queue\x18\x01 \x01(\x0e\x32\r.ecr.v1.Queue\x12 \n\tquestions\x18\x02 \x03(\x0b\x32\r.ecr.v1.Merge\x12\x12\n\npopulation\x18\x03 \x01(\x05\x12\r\n\x05links\x18\x04 \x01(\x05\"h\n\rDocumentBatch\x12*\n\tdocuments\x18\x01 \x03(\x0b\x32\x17.ecr.v1.ProjectDocument\x12+\n\rconversations\x18\x02 \x03(\x0b\x32\x14.ecr.v1.Conversation\"\xcc\x03\n\x08LogEntry\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x14\n\x0c\x61\x64judicating\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12*\n\x07\x63reated\x18\x06 \x01(\x0b\x32\x17.ecr.v1.ProjectSettingsH\x00\x12&\n\x05\x61\x64\x64\x65\x64\x18\x07 \x01(\x0b\x32\x15.ecr.v1.DocumentBatchH\x00\x12\x1e\n\x05offer\x18\x08 \x01(\x0b\x32\r.ecr.v1.OfferH\x00\x12 \n\x06\x61nswer\x18\t \x01(\x0b\x32\x0e.ecr.v1.AnswerH\x00\x12\x11\n\x07started\x18\n \x01(\tH\x00\x12\x1c\n\x04move\x18\x0b \x01(\x0b\x32\x0c.ecr.v1.MoveH\x00\x12\x1e\n\x05merge\x18\x0c \x01(\x0b\x32\r.ecr.v1.MergeH\x00\x12\x0e\n\x04undo\x18\r \x01(\x03H\x00\x12\x1e\n\x05round\x18\x0e \x01(\x0b\x32\r.ecr.v1.RoundH\x00\x12&\n\tlabelling\x18\x0f \x01(\x0b\x32\x11.ecr.v1.LabellingH\x00\x42\x08\n\x06\x61\x63tion*S\n\x08Teamwork\x12\x18\n\x14TEAMWORK_UNSPECIFIED\x10\x00\x12\x13\n\x0fTEAMWORK_SHARED\x10\x01\x12\x18\n\x14TEAMWORK_INDEPENDENT\x10\x02*Q\n\x05Queue\x12\x15\n\x11QUEUE_UNSPECIFIED\x10\x00\x12\x0e\n\nQUEUE_MAIN\x10\x01\x12\x10\n\x0cQUEUE_REVIEW\x10\x02\x12\x0f\n\x0bQUEUE_AUDIT\x10\x03*U\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x10\n\x0cVERDICT_SKIP\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ecr.v1.project_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TEAMWORK']._serialized_start=1420
-  _globals['_TEAMWORK']._serialized_end=1503
-  _globals['_QUEUE']._serialized_start=1505
-  _globals['_QUEUE']._serialized_end=1586
-  _globals['_VERDICT']._serialized_start=1588
-  _globals['_VERDICT']._serialized_end=1673
+  _globals['_PROJECTDOCUMENT_CLUSTERSENTRY']._loaded_options = None
+  _globals['_PROJECTDOCUMENT_CLUSTERSENTRY']._serialized_options = b'8\001'
+  _globals['_PROJECTDOCUMENT_CHAINSENTRY']._loaded_options = None
+  _globals['_PROJECTDOCUMENT_CHAINSENTRY']._serialized_options = b'8\001'
+  _globals['_TEAMWORK']._serialized_start=1627
+  _globals['_TEAMWORK']._serialized_end=1710
+  _globals['_QUEUE']._serialized_start=1712
+  _globals['_QUEUE']._serialized_end=1793
+  _globals['_VERDICT']._serialized_start=1795
+  _globals['_VERDICT']._serialized_end=1880
   _globals['_PROJECTSETTINGS']._serialized_start=135
   _globals['_PROJECTSETTINGS']._serialized_end=355
-  _globals['_PROJECTDOCUMENT']._serialized_start=357
-  _globals['_PROJECTDOCUMENT']._serialized_end=440
-  _globals['_ANSWER']._serialized_start=443
-  _globals['_ANSWER']._serialized_end=576
-  _globals['_MOVE']._serialized_start=578
-  _globals['_MOVE']._serialized_end=622
-  _globals['_MERGE']._serialized_start=624
-  _globals['_MERGE']._serialized_end=668
-  _globals['_OFFER']._serialized_start=670
-  _globals['_OFFER']._serialized_end=741
-  _globals['_ROUND']._serialized_start=743
-  _globals['_ROUND']._serialized_end=849
-  _globals['_DOCUMENTBATCH']._serialized_start=851
-  _globals['_DOCUMENTBATCH']._serialized_end=955
-  _globals['_LOGENTRY']._serialized_start=958
-  _globals['_LOGENTRY']._serialized_end=1418
+  _globals['_PROJECTDOCUMENT']._serialized_start=358
+  _globals['_PROJECTDOCUMENT']._serialized_end=647
+  _globals['_PROJECTDOCUMENT_CLUSTERSENTRY']._serialized_start=553
+  _globals['_PROJECTDOCUMENT_CLUSTERSENTRY']._serialized_end=600
+  _globals['_PROJECTDOCUMENT_CHAINSENTRY']._serialized_start=602
+  _globals['_PROJECTDOCUMENT_CHAINSENTRY']._serialized_end=647
+  _globals['_ANSWER']._serialized_start=650
+  _globals['_ANSWER']._serialized_end=783
+  _globals['_MOVE']._serialized_start=785
+  _globals['_MOVE']._serialized_end=829
+  _globals['_MERGE']._serialized_start=831
+  _globals['_MERGE']._serialized_end=875
+  _globals['_OFFER']._serialized_start=877
+  _globals['_OFFER']._serialized_end=948
+  _globals['_ROUND']._serialized_start=950
+  _globals['_ROUND']._serialized_end=1056
+  _globals['_DOCUMENTBATCH']._serialized_start=1058
+  _globals['_DOCUMENTBATCH']._serialized_end=1162
+  _globals['_LOGENTRY']._serialized_start=1165
+  _globals['_LOGENTRY']._serialized_end=1625
 # @@protoc_insertion_point(module_scope)

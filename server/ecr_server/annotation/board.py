@@ -32,7 +32,7 @@ class Board:
 
     def __init__(self, topic: Topic) -> None:
         self.topic = topic
-        self.labels: Labels = np.full(len(topic), -1, np.int32)
+        self.labels: Labels = np.array(topic.seeds, np.int32)
         self.verdicts: dict[Asked, int] = {}
         self.offer: LogEntry | None = None  # the latest
         self.version = 0
@@ -68,9 +68,11 @@ class Board:
 
     def grow(self) -> None:
         """Makes room for the topic's new mentions."""
-        if missing := len(self.topic) - len(self.labels):
-            self.labels = np.append(self.labels, np.full(missing, -1, np.int32))
+        if new := self.topic.seeds[len(self.labels) :]:
+            self.labels = np.append(self.labels, np.array(new, np.int32))
             self._changed()
+            if max(new) >= 0:  # its cluster may have been merged or split since
+                self.rebase(np.array(self.topic.seeds, np.int32))
 
     def apply(self, entry: LogEntry) -> None:
         self._steps.append(step := _Step(entry, self.offer))
@@ -80,6 +82,8 @@ class Board:
                 self.offer = entry
             case "started" if self.labels[mention := number[entry.started]] < 0:
                 self._label(mention, mention)
+                if mention in self.topic.leaders:
+                    self._join(mention, self.topic.leaders[mention])
             case "answer":
                 answer = entry.answer
                 asked = answer.queue, number[answer.target_id], number.get(answer.candidate_id, -1)

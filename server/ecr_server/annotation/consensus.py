@@ -21,7 +21,7 @@ def board_for(project: Project, role: Role, topic: Topic) -> Board:
         sources = [(own, own.version) for own in _furthest(project, topic)]
         if _built_on.get(board) != sources:
             _built_on[board] = sources
-            board.rebase(_agreed([own.labels for own, _ in sources], len(topic)))
+            board.rebase(_agreed([own.labels for own, _ in sources] or [np.array(topic.seeds)]))
     return board
 
 
@@ -48,13 +48,12 @@ def disagreements(board: Board) -> list[tuple[int, int]]:
 def _furthest(project: Project, topic: Topic) -> list[Board]:
     """An annotator who is behind in a topic has no say in it yet: what they have not reached is no disagreement."""
     boards = [own[topic.name] for layer, own in project.layers.items() if layer != COMMON and topic.name in own]
+    boards = [board for board in boards if board.last_entry()]  # reading makes a board too
     most = max((board.derived(counts)[0] for board in boards), default=0)
     return [board for board in boards if most and board.derived(counts)[0] == most]
 
 
-def _agreed(clusterings: Sequence[Labels], size: int) -> Labels:
-    if not clusterings:
-        return np.full(size, -1, np.int32)
+def _agreed(clusterings: Sequence[Labels]) -> Labels:
     table = np.column_stack(clusterings)
     _, first, group = np.unique(table, axis=0, return_index=True, return_inverse=True)
     return np.where(table.min(axis=1) < 0, -1, first[group]).astype(np.int32)

@@ -14,7 +14,7 @@ _LEAST_TARGETS = 5
 
 
 def progress_of(project: Project, role: Role) -> Progress:
-    boards = boards_for(project, role) if role.adjudicating else project.layers.get(project.layer_of(role), {}).values()
+    boards = boards_for(project, role)
     placed, clusters = map(sum, zip((0, 0), *(board.derived(counts) for board in boards), strict=True))
     progress = Progress(
         mentions=len(project.topics.by_mention), placed=placed, clusters=clusters, answers=project.answer_counts[role]

@@ -28,7 +28,7 @@ class Unranked(NamedTuple):
 
 
 class Unmatched(NamedTuple):
-    """The target's offer is used up, so it starts a cluster."""
+    """The target's offer is used up, so it starts a cluster; or it follows its chain."""
 
     board: Board
     target: int
@@ -75,6 +75,8 @@ def topics_in_turn(project: Project, role: Role) -> Iterator[Board]:
 def step_on(board: Board, role: Role) -> Ask | Unranked | Unmatched | None:
     if (target := board.derived(first_unplaced)) is None:
         return None
+    if target in board.topic.leaders:
+        return Unmatched(board, target)
     offer = board.offer
     if not offer or offer.annotator != role.annotator or offer.offer.target_id != board.topic.ids[target]:
         return Unranked(board, target)

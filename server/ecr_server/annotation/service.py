@@ -194,14 +194,17 @@ class AnnotationService:
     def ExportProject(self, request: pb.ExportProjectRequest) -> pb.ExportProjectResponse:
         opened, role = self._seat(request.seat)
         with opened.current() as project:
-            documents, token = _page(project.topics.documents.values(), request.page_token, _DOCUMENTS_PER_PAGE)
-            clusters = {
-                board.topic.ids[mention]: board.topic.ids[label]
-                for board in ([] if request.page_token else boards_for(project, role))
-                for mention, label in enumerate(board.labels.tolist())
-                if label >= 0
-            }
-            return pb.ExportProjectResponse(documents=documents, clusters=clusters, next_page_token=token)
+            response = pb.ExportProjectResponse()
+            for board in [] if request.page_token else boards_for(project, role):
+                ids, labels = board.topic.ids, board.labels.tolist()
+                response.clusters.update({ids[own]: ids[label] for own, label in enumerate(labels) if label >= 0})
+                if request.clusters_only:
+                    response.topics.update({ids[label]: board.topic.name for label in set(labels) - {-1}})
+            if not request.clusters_only:
+                held = project.topics.documents.values()
+                page, response.next_page_token = _page(held, request.page_token, _DOCUMENTS_PER_PAGE)
+                response.documents.extend(page)
+            return response
 
     @rpc(Lane.BULK, Access.ADMIN)
     def ListLog(self, request: pb.ListLogRequest) -> pb.ListLogResponse:

@@ -28,9 +28,21 @@ class Topic:
         self.ids: list[str] = []
         self.numbers: dict[str, int] = {}
         self.search_texts: list[str] = []  # filled by the first search
+        self.seeds: list[int] = []  # each mention's label before any answer
+        self.leaders: dict[int, int] = {}  # the first mention of a chain, by each of the others
+        self._first_of: dict[str, int] = {}  # by the name of a seeded cluster
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def seed(self, added: ProjectDocument) -> None:
+        """For the document that has just been added."""
+        firsts: dict[str, int] = {}
+        for number in range(len(self.seeds), len(self)):
+            cluster, chain = added.clusters.get(self.ids[number]), added.chains.get(self.ids[number])
+            self.seeds.append(self._first_of.setdefault(cluster, number) if cluster else -1)
+            if chain and firsts.setdefault(chain, number) != number:
+                self.leaders[number] = firsts[chain]
 
 
 class Topics:
@@ -52,6 +64,7 @@ class Topics:
             topic.places.append(Place(document, text, mention, len(self.by_mention)))
             topic.ids.append(mention.id)
             self.by_mention[mention.id] = topic
+        topic.seed(added)
 
     def of(self, *mention_ids: str) -> Topic:
         """The one topic that holds all these mentions."""
@@ -74,8 +87,10 @@ class Topics:
                 raise InvalidRequestError(str(error)) from None
             check_count(max(len(own.topic), len(own.split)), limits.ID_CHARACTERS, "characters of a topic or split")
             document.mentions.sort(key=lambda mention: (mention.start, mention.end))
-            if self.documents.get(document.id, own) != own:
-                raise InvalidRequestError(f"document {document.id!r} is already in the project, with other content")
+            if strangers := {*own.clusters, *own.chains} - {mention.id for mention in document.mentions}:
+                raise InvalidRequestError(f"document {document.id!r} has no mention {min(strangers)!r} for a cluster")
+            if other := _difference(self.documents.get(document.id, own), own):
+                raise InvalidRequestError(f"document {document.id!r} is already in the project, with {other}")
             if bool(own.topic) != bool(next(iter(self.documents.values()), offered[0]).topic):
                 raise InvalidRequestError(f"document {document.id!r}: either all documents have a topic, or none")
             if document.id not in self.documents:
@@ -85,3 +100,17 @@ class Topics:
         if len(self.by_mention) + sum(len(own.document.mentions) for own in new) > limits.POOL_MENTIONS:
             raise InvalidRequestError(f"a project takes at most {limits.POOL_MENTIONS:,} mentions")
         return new
+
+
+def _difference(held: ProjectDocument, offered: ProjectDocument) -> str:
+    """A document may come again without its clusters."""
+    if (held.document, held.split) != (offered.document, offered.split):
+        return "other content"
+    if held.topic != offered.topic:
+        return f"the topic {held.topic!r}"
+    if (offered.clusters or offered.chains) and {**held.clusters, **held.chains} != {
+        **offered.clusters,
+        **offered.chains,
+    }:
+        return "other clusters to start from, or none"
+    return ""

@@ -29,8 +29,8 @@ export async function openFinish(go) {
   };
   const mine = independent && !seat.adjudicating;
   const download = (...format) => downloading(...format, mine ? { annotator: seat.annotator } : {});
-  const downloads = [download("JSON Lines", "jsonl", "1"), download("CoNLL-2012", "conll", "2"), download("CSV", "csv", "3")];
-  if (caller.admin) downloads.push(download("Answer log", "log", "4"));
+  const downloads = [download("JSON Lines", "jsonl", "1"), download("CoNLL-2012", "conll", "2"), download("CSV", "csv", "3"), download("INCEpTION", "zip", "5")];
+  if (caller.admin) downloads.splice(3, 0, download("Answer log", "log", "4"));
   const whose = mine ? `The clusters of ${seat.annotator}` : independent ? "The adjudicated clusters" : "The project's clusters";
 
   showProgress(own.progress);

@@ -1,20 +1,14 @@
-"""Corpora as JSON Lines, CoNLL-2012 and CSV."""
+"""A corpus as CoNLL-2012."""
 
-import csv
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import TextIO
 
-from ecr.documents import trigger_of
-from ecr_eval.corpus.files import replacing
-from ecr_eval.corpus.jsonl import dump_jsonl
 from ecr_eval.corpus.model import Corpus, Entry
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_CONTEXT = 100
 
 
 def dump_conll(corpus: Corpus, file: TextIO) -> None:
@@ -56,32 +50,3 @@ def _sentences(entry: Entry, chains: dict[str, int]) -> Iterator[list[tuple[str,
             columns[last].append(f"{chain})")
     for start, end in pairwise(sorted(breaks | {0, len(tokens)})):
         yield [(tokens[n][0], "|".join(sorted(columns[n])) or "-") for n in range(start, end)]
-
-
-def dump_csv(corpus: Corpus, file: TextIO) -> None:
-    """A row for each mention, for a spreadsheet."""
-    file.write("\ufeff")  # without it, Excel takes the file for the local code page
-    writer = csv.writer(file)
-    writer.writerow(["topic", "document", "mention", "cluster", "start", "end", "before", "trigger", "after"])
-    for entry in corpus:
-        text = entry.document.text
-        for mention in entry.document.mentions:
-            names = entry.topic, entry.document.id, mention.id, entry.clusters.get(mention.id, "")
-            before = text[max(0, mention.start - _CONTEXT) : mention.start].rpartition("\n")[2]
-            after = text[mention.end : mention.end + _CONTEXT].partition("\n")[0]
-            words = (own.strip() for own in (before, trigger_of(text, mention), after))
-            writer.writerow([*map(as_text, names), mention.start, mention.end, *map(as_text, words)])
-
-
-def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running a cell as a formula, also one that splits the row at semicolons or tabs."""
-    return re.sub(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""", r"\1'", cell)
-
-
-WRITERS: dict[str, Callable[[Corpus, TextIO], None]] = {"jsonl": dump_jsonl, "conll": dump_conll, "csv": dump_csv}
-
-
-def write_corpus(corpus: Corpus, path: Path) -> None:
-    """In the format that the path's ending names."""
-    with replacing(path) as file:
-        WRITERS[path.suffix.lower()[1:]](corpus, file)

@@ -1,0 +1,54 @@
+"""The options of every command that reads or writes a corpus."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from ecr_client.commands.connection import Command
+from ecr_client.commands.shared import OutputFile, column_option
+
+if TYPE_CHECKING:
+    from ecr_eval.corpus import Corpus
+
+_GROUPINGS = ("auto", "topic", "subtopic", "folder", "similarity", "none")
+
+corpus_out: Callable[[Command], Command] = click.argument("out", type=OutputFile(".jsonl", ".conll", ".csv", ".zip"))
+layer_option = click.option("--layer", default="", help="INCEpTION: the layer of the events.")
+feature_option = click.option("--feature", default="", help="INCEpTION: the feature that names their clusters.")
+
+
+class Reader(NamedTuple):
+    choices: dict[str, Any]
+
+    def __call__(self, path: Path) -> "Corpus":
+        from ecr_eval.corpus import read_corpus
+
+        return read_corpus(path, **self.choices)
+
+
+def reading_options(command: Command) -> Command:
+    """Passes the command `read`."""
+
+    @click.option("--split", metavar="train|dev|test", help="Use only this split.")
+    @click.option(
+        "--group-by",
+        "grouping",
+        type=click.Choice(_GROUPINGS, case_sensitive=False),
+        default="auto",
+        help="What to compare mentions within. auto: the corpus's subtopics or topics, if it has any.",
+    )
+    @column_option("sentence, trigger, start, occurrence, document, mention, cluster, topic, split")
+    @layer_option
+    @feature_option
+    @click.option("--label", "labels", multiple=True, help="Only spans with this label are events; * is any text.")
+    @click.option("--user", default="", help="INCEpTION, Prodigy: whose annotations to read.")
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        names = "split", "grouping", "columns", "layer", "feature", "labels", "user"
+        choices = {name: values.pop(name) for name in names}
+        command(read=Reader(choices), **values)
+
+    return run

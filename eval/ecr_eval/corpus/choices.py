@@ -1,0 +1,22 @@
+"""What a user can tell a reader, where a file allows more than one reading."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+Grouping = Literal["auto", "topic", "subtopic", "folder", "similarity", "none"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    split: str | None = None
+    grouping: Grouping = "auto"
+    columns: Mapping[str, str] = field(default_factory=dict)  # a table's own headings, by role
+    layer: str = ""  # that holds the events
+    feature: str = ""  # that names their clusters
+    labels: Sequence[str] = ()  # keep only spans with one of these; * stands for anything
+    user: str = ""  # whose annotations, where a file has several people's
+
+    def keeps(self, *values: str) -> bool:
+        return not self.labels or any(fnmatchcase(v.casefold(), own.casefold()) for v in values for own in self.labels)

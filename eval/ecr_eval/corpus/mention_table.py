@@ -1,0 +1,116 @@
+"""A table with a row for each mention: its sentence and its trigger."""
+
+import csv
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from ecr.v1.document_pb2 import Document, Mention
+from ecr_eval.corpus.model import Corpus, CorpusError, Entry, split_name
+from ecr_eval.corpus.triggers import Sought, locate
+from ecr_eval.table_files import as_text, read_rows
+
+COLUMNS = {
+    "sentence": ("sentence", "sentence text", "text", "context"),
+    "trigger": ("trigger", "trigger text", "event trigger", "trigger word", "mention text"),
+    "start": ("start", "trigger start", "start char", "char start", "start offset", "begin", "offset"),
+    "occurrence": ("occurrence",),
+    "document": ("document", "document id", "doc id", "doc", "file", "filename", "article"),
+    "sentence number": ("sentence number", "sentence id", "sent id"),
+    "mention": ("mention", "mention id", "id"),
+    "cluster": ("cluster", "cluster id", "event id", "coref chain", "chain", "gold cluster"),
+    "topic": ("topic", "topic id"),
+    "split": ("split",),
+}
+
+_REACH = 1500
+_NO_CLUSTER = {"", "-", "?", "-1", "na", "n/a", "#n/a", "nan", "none", "null"}  # or all of them would be one event
+
+
+class _Row(NamedTuple):
+    place: str
+    cells: Mapping[str, str]
+    start: int
+    end: int
+
+
+def read_mention_table(path: Path, columns: Mapping[str, str]) -> Iterator[Entry]:
+    """A document is the sentences of its rows. With no such column, each sentence is a document."""
+    read = list(read_rows(path, COLUMNS, {"sentence", "trigger"}, own_names=columns, verbatim={"sentence", "trigger"}))
+    documents: dict[str, list[_Row]] = {}
+    unnamed: dict[tuple[str, str], str] = {}
+    for (place, cells), span in zip(read, locate([_sought(*row) for row in read]), strict=True):
+        key = cells.get("topic", ""), cells["sentence"].strip()
+        name = cells.get("document") or unnamed.setdefault(key, f"{path.stem}-{len(unnamed) + 1}")
+        documents.setdefault(name, []).append(_Row(place, cells, *span))
+    for name, rows in documents.items():
+        yield _entry(name, rows)
+
+
+def _sought(place: str, cells: Mapping[str, str]) -> Sought:
+    for role in ("sentence", "trigger", "document"):
+        if not cells.get(role, "-").strip():
+            raise CorpusError(f"{place}: the row has no {role}")
+    numbers = []
+    for role in ("start", "occurrence"):
+        if not re.fullmatch(r"\d{0,9}", cell := cells.get(role, "")):
+            raise CorpusError(f"{place}: the {role} must be a whole number, not {cell!r}")
+        numbers.append(int(cell) if cell else None)
+    return Sought(place, cells["sentence"], cells["trigger"].strip(), *numbers)
+
+
+def _entry(name: str, rows: Sequence[_Row]) -> Entry:
+    document, pieces, length = Document(id=name), [], 0
+    starts: dict[tuple[str, str], int] = {}
+    places: dict[str, str] = {}
+    clusters = {}
+    if all(row.cells.get("sentence number", "").isdecimal() for row in rows):
+        rows = sorted(rows, key=lambda row: float(row.cells["sentence number"]))
+    for place, cells, start, end in rows:
+        sentence = cells["sentence"].strip()
+        if (key := (cells.get("sentence number", ""), re.sub(r"\s", " ", sentence))) not in starts:
+            starts[key] = length
+            document.sentences.add(start=length, end=length + len(sentence))
+            pieces.append(sentence)
+            length += len(sentence) + 1
+        shift = starts[key] - cells["sentence"].index(sentence)
+        mention_id = cells.get("mention") or f"{name}:{shift + start}-{shift + end}"
+        if places.setdefault(mention_id, place) != place:
+            raise CorpusError(f"{place}: the mention {mention_id!r} is already at {places[mention_id]}")
+        document.mentions.append(Mention(id=mention_id, start=shift + start, end=shift + end))
+        if (cluster := cells.get("cluster", "")).lower() not in _NO_CLUSTER:
+            clusters[mention_id] = mention_id if cluster.lower() == "singleton" else cluster
+    document.text = "\n".join(pieces)
+    if any(len(piece) > _REACH for piece in pieces):
+        document.ClearField("sentences")  # the cells hold whole texts
+    return Entry(document, _shared(rows, "topic"), split_name(_shared(rows, "split")), clusters, rows[0].place)
+
+
+def _shared(rows: Sequence[_Row], role: str) -> str:
+    first = rows[0].cells.get(role, "")
+    for place, cells, *_ in rows:
+        if (own := cells.get(role, "")) != first:
+            raise CorpusError(f"{place}: the {role} is {own!r}, but {first!r} in another row of this document")
+    return first
+
+
+def dump_csv(corpus: Corpus, file: TextIO) -> None:
+    """What read_mention_table reads, and the mention's place in its whole document."""
+    file.write("\ufeff")  # without it, Excel takes the file for the local code page
+    writer = csv.writer(file)
+    names = "topic", "split", "document", "mention", "cluster", "trigger", "sentence"
+    writer.writerow([*names, "sentence number", "start", "start in document", "end in document"])
+    for entry in corpus:
+        document, text = entry.document, entry.document.text
+        spans = [(own.start, own.end) for own in document.sentences] or [m.span() for m in re.finditer(".+", text)]
+        cuts, numbers = sorted({0, len(text)}.union(*spans)), dict[tuple[int, int], int]()
+        for mention in document.mentions:
+            left = max(cuts[bisect_right(cuts, mention.start) - 1], mention.start - _REACH)
+            right = min(cuts[bisect_left(cuts, mention.end)], mention.end + _REACH)
+            trigger, sentence = text[mention.start : mention.end].strip(), text[left:right].strip()
+            start = text.index(trigger, mention.start) - text.index(sentence, left)
+            cells = entry.topic, entry.split, document.id, mention.id, entry.clusters.get(mention.id, "")
+            number = numbers.setdefault((left, right), len(numbers) + 1)
+            writer.writerow([*map(as_text, (*cells, trigger, sentence)), number, start, mention.start, mention.end])

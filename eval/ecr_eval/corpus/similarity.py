@@ -1,0 +1,70 @@
+"""Topics for a corpus that has none: average-link clustering of the documents' TF-IDF vectors."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ecr_eval.corpus.model import Corpus
+
+THRESHOLD = 0.05  # chosen on the train and dev sets
+
+_CHARACTERS = 10_000
+_UNSEEN_DOCUMENTS = 20  # or, in a small corpus on one story, the words of that story would weigh nothing
+_CELLS_PER_STEP = 1 << 23
+_WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces
+
+
+def grouped_by_similarity(corpus: Corpus, threshold: float = THRESHOLD) -> Corpus:
+    """Two groups are one topic while the mean cosine between their documents is above the threshold."""
+    groups = _average_link(_vectors([entry.document.text[:_CHARACTERS] for entry in corpus]), threshold)
+    numbers: dict[int, int] = {}
+    topics = [f"group {numbers.setdefault(group, len(numbers) + 1)}" for group in groups.tolist()]
+    return Corpus(tuple(replace(entry, topic=topic) for entry, topic in zip(corpus, topics, strict=True)))
+
+
+def _vectors(texts: list[str]) -> csr_array:
+    numbers: dict[str, int] = {}
+    bags = [Counter(_WORD.findall(text.casefold())) for text in texts]
+    columns = np.array([numbers.setdefault(word, len(numbers)) for bag in bags for word in bag], np.int32)
+    counts = np.array([count for bag in bags for count in bag.values()], np.float32)
+    rows = np.repeat(np.arange(len(bags)), list(map(len, bags)))
+    weights = (1 + np.log(counts)) * np.log((len(bags) + _UNSEEN_DOCUMENTS) / np.bincount(columns))[columns]
+    weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+    return csr_array((weights.astype(np.float32), (rows, columns)), (len(bags), len(numbers)))
+
+
+def _average_link(means: csr_array, threshold: float) -> NDArray[np.intp]:
+    """The mean cosine of two groups is the product of their mean vectors, so no table of all pairs is needed.
+
+    Groups that are each other's nearest can all merge in one round, with the same result as one by one.
+    """
+    groups, sizes = np.arange(means.shape[0]), np.ones(means.shape[0], np.float32)
+    nearest, closeness = _nearest(means, groups)
+    while True:
+        own = np.arange(len(sizes))
+        merging = (nearest[nearest] == own) & (closeness > threshold)
+        if closeness[best := closeness.argmax()] <= threshold:
+            return groups
+        if not merging.any():  # a tie has made a circle
+            nearest[nearest[best]] = best
+            continue
+        kept, renamed = np.unique(np.where(merging, np.minimum(own, nearest), own), return_inverse=True)
+        stale = (merging | merging[nearest])[kept]  # a merge brings no third group closer than its nearest was
+        merged_sizes = np.bincount(renamed, sizes).astype(np.float32)
+        means = csr_array((sizes / merged_sizes[renamed], (renamed, own))) @ means
+        groups, sizes, nearest, closeness = renamed[groups], merged_sizes, renamed[nearest[kept]], closeness[kept]
+        nearest[stale], closeness[stale] = _nearest(means, np.flatnonzero(stale))
+
+
+def _nearest(means: csr_array, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    nearest, closeness, transposed = [], [], means.T.tocsr()
+    for part in np.array_split(rows, 1 + len(rows) * means.shape[0] // _CELLS_PER_STEP):
+        products = (means[part] @ transposed).toarray()
+        products[np.arange(len(part)), part] = -1
+        nearest.append(products.argmax(axis=1))
+        closeness.append(products.max(axis=1))
+    return np.concatenate(nearest), np.concatenate(closeness)

@@ -1,0 +1,76 @@
+"""Finds the triggers of a table in their sentences. It never guesses between two places."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ecr_eval.corpus.model import CorpusError
+
+# How the text before a trigger gives its offset: in Python, in Java or JavaScript, in a spreadsheet, and in bytes.
+_COUNTINGS: Sequence[Callable[[str], int]] = (
+    len,
+    lambda before: len(before.encode("utf-16-le")) // 2,
+    lambda before: len(before) + 1,
+    lambda before: len(before.encode("utf-16-le")) // 2 + 1,
+    lambda before: len(before.encode()),
+)
+
+
+class Sought(NamedTuple):
+    place: str
+    sentence: str
+    trigger: str
+    offset: int | None
+    occurrence: int | None  # from 1
+
+
+def locate(rows: Sequence[Sought]) -> list[tuple[int, int]]:
+    """The start and end of each. One way of counting must fit every offset of the table."""
+    by_offset = [(row, _places(row, whole_words=False)) for row in rows if row.offset is not None]
+    best: list[tuple[int, int]] = []
+    for count in _COUNTINGS:
+        fitting = []
+        for row, places in by_offset:
+            if not (found := [own for own in places if count(row.sentence[: own[0]]) == row.offset]):
+                break
+            fitting.append(found[0])
+        else:
+            given = iter(fitting)
+            return [_without_offset(row) if row.offset is None else next(given) for row in rows]
+        best = max(best, fitting, key=len)
+    row, places = by_offset[len(best)]
+    starts = " or ".join(str(start) for start, _ in places)
+    raise CorpusError(f"{row.place}: {row.trigger!r} starts at character {starts} of its sentence, not at {row.offset}")
+
+
+def _without_offset(row: Sought) -> tuple[int, int]:
+    places = _places(row, whole_words=True)
+    if row.occurrence is None and len(places) > 1:
+        raise CorpusError(
+            f"{row.place}: {row.trigger!r} occurs {len(places)} times in its sentence; say which in a column"
+            f" `occurrence` (1 to {len(places)}) or `start` ({', '.join(str(start) for start, _ in places[:9])})"
+        )
+    if not 1 <= (number := 1 if row.occurrence is None else row.occurrence) <= len(places):
+        raise CorpusError(f"{row.place}: the occurrence of {row.trigger!r} must be from 1 to {len(places)}")
+    return places[number - 1]
+
+
+def _places(row: Sought, whole_words: bool) -> list[tuple[int, int]]:
+    """As it is spelled, if that occurs; else in any letter case, spacing or form of accents."""
+    sentence, trigger = row.sentence, row.trigger
+    places, start = [], -1
+    while (start := sentence.find(trigger, start + 1)) >= 0:
+        places.append((start, start + len(trigger)))
+    if not (words := _words(sentence, places)):
+        forms = (unicodedata.normalize(form, trigger).split() for form in ("NFC", "NFD"))
+        pattern = "|".join(r"\s+".join(map(re.escape, form)) for form in forms)
+        places = sorted({*places, *(found.span() for found in re.finditer(pattern, sentence, re.IGNORECASE))})
+        words = _words(sentence, places)
+    if not places:
+        raise CorpusError(f"{row.place}: the trigger {trigger!r} is not in its sentence")
+    return words if whole_words and words else places
+
+
+def _words(sentence: str, places: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [(a, b) for a, b in places if not sentence[a - 1 : a].isalnum() and not sentence[b : b + 1].isalnum()]

@@ -1,0 +1,254 @@
+"""People's own files."""
+
+import json
+import re
+import unicodedata
+import zipfile
+
+import cassis
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from annotating import gold_of, partition
+from ecr.documents import InputError
+from ecr_client import Document, Mention
+from ecr_eval.corpus import SAMPLE, Corpus, CorpusError, Entry, corpus_stats, read_corpus, similarity, write_corpus
+from ecr_eval.discourse import read_study
+from ecr_eval.discourse.items import read_transcript
+from formats import EVENTS, ROWS, SENTENCES, TEXTS, save_xlsx
+from support import document, run, shared, triggers
+
+
+def events(corpus):
+    words = {m.id: own for entry in corpus for m, own in zip(entry.document.mentions, triggers(entry), strict=True)}
+    return sorted(tuple(sorted(words[mention] for mention in own)) for own in partition(gold_of(corpus)))
+
+
+def written(folder, name, text):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n") + "\r\n\r\n"])
+@pytest.mark.parametrize("name", TEXTS)
+def test_every_format_gives_the_same_corpus(tmp_path, name, saved):
+    corpus = read_corpus(written(tmp_path, name, saved(TEXTS[name])))
+    assert events(corpus) == sorted(EVENTS)
+    assert [entry.document.text.split() for entry in corpus] == [" ".join(SENTENCES).split()]
+
+
+def test_a_table_as_people_keep_it(tmp_path):
+    rows = [["Events, 2026"], [], [" Doc_ID", "SENTENCE ", "Word", "Cluster ID"], ROWS[1], [], *ROWS[2:]]
+    text = "\n".join(";".join(row) for row in rows)
+    clean = read_corpus(written(tmp_path, "clean.csv", TEXTS["table.csv"]))
+    for path in (written(tmp_path, "kept.csv", text), save_xlsx(tmp_path / "kept.xlsx", rows)):
+        assert read_corpus(path, columns={"trigger": "word"}) == clean
+    assert "the columns sentence, trigger" in run("ecr_client", "corpus", "stats", path).stderr
+    assert run("ecr_client", "corpus", "stats", path, "--column", "trigger=Word").returncode == 0
+
+
+def table(folder, *rows, header="sentence\ttrigger\tstart"):
+    return read_corpus(written(folder, "t.tsv", "\n".join([header, *("\t".join(map(str, row)) for row in rows)])))
+
+
+def starts(corpus):
+    return [mention.start for entry in corpus for mention in entry.document.mentions]
+
+
+def test_a_trigger_that_occurs_twice_is_never_guessed(tmp_path):
+    twice = "😀 é fire, then a fire"
+    with pytest.raises(CorpusError, match=r"t.tsv:2: 'fire' occurs 2 times.*\(4, 17\)"):
+        table(tmp_path, [twice, "fire"])
+    for offset in (17, 18, 19, 21):  # code points; UTF-16, or from 1; both; bytes
+        assert starts(table(tmp_path, [twice, "fire", offset])) == [17]
+    assert starts(table(tmp_path, [twice, "fire", 2], header="sentence\ttrigger\toccurrence")) == [17]
+    with pytest.raises(CorpusError, match=r"t.tsv:3: 'fire' starts at character 4 or 17 of its sentence, not at 6"):
+        table(tmp_path, ["a fire", "fire", 2], [twice, "fire", 6], ["a fire", "a", 0])
+    assert starts(table(tmp_path, ["They fired at the fire", "fire"], ["Fire!", "fire"], ["昨天地震了", "地震"])) == [
+        18,
+        0,
+        2,
+    ]
+    assert starts(table(tmp_path, [unicodedata.normalize("NFD", "un décès"), "décès"])) == [3]
+    with pytest.raises(CorpusError, match="not in its sentence"):
+        table(tmp_path, [twice, "flood"])
+
+
+def test_ways_of_writing_no_cluster_are_no_cluster(tmp_path):
+    rows = [[f"fire {number}", "fire", own] for number, own in enumerate(["NA", "NA", "-", "Singleton", "singleton"])]
+    assert list(map(len, partition(gold_of(table(tmp_path, *rows, header="sentence\ttrigger\tcluster"))))) == [1, 1]
+
+
+def test_a_stray_quote_swallows_no_rows(tmp_path):
+    rows = [['"We fled, he said', "fled"], ["It burned", "burned"], ['and ran"', "ran"]]
+    assert [entry.document.text for entry in table(tmp_path, *rows)] == [row[0] for row in rows]
+    with pytest.raises(CorpusError, match=r"t.csv:2: a cell's quotes"):
+        read_corpus(written(tmp_path, "t.csv", 'sentence,trigger\n"We fled,fled\nIt burned,burned\n'))
+
+
+def test_cat_links_documents_by_instance_only_and_takes_folders_for_topics(tmp_path):
+    for name in ("apple/1.xml", "apple/2.xml", "airbus/3.xml"):
+        written(tmp_path, name, TEXTS["meantime.xml"])
+    corpus = read_corpus(tmp_path)
+    assert {name: own.mention_count for name, own in corpus.topics().items()} == {"airbus": 4, "apple": 8}
+    assert events(corpus) == [("hit",)] * 3 + [("killed",)] * 3 + [("quake",) * 6]
+
+
+def test_a_choice_that_a_file_leaves_open_is_asked_for(tmp_path):
+    path = written(tmp_path, "a.tsv", TEXTS["webanno.tsv"].replace("custom.Event|", "custom.Trigger|"))
+    with pytest.raises(CorpusError, match="Give --layer: NamedEntity, Trigger"):
+        read_corpus(path)
+    assert events(read_corpus(path, layer="trigger")) == sorted(EVENTS)
+    path = written(tmp_path, "a.jsonl", TEXTS["prodigy.jsonl"].replace("EVENT", "PLACE", 1))
+    with pytest.raises(CorpusError, match="some of EVENT, PLACE"):
+        read_corpus(path)
+    assert [read_corpus(path, labels=[label]).mention_count for label in ("event", "*")] == [3, 4]
+    tasks = [{"text": "a b", "spans": [{"start": n, "end": n + 1}], "_annotator_id": f"u{n}"} for n in (0, 2)]
+    path = written(tmp_path, "b.jsonl", "\n".join(map(json.dumps, tasks)))
+    with pytest.raises(CorpusError, match="give --user"):
+        read_corpus(path)
+    assert starts(read_corpus(path, user="u2")) == [2]
+
+
+def test_inceptions_backup_gives_the_curated_version_or_a_named_users(tmp_path):
+    with zipfile.ZipFile(inner := tmp_path / "inner.zip", "w") as archive:
+        archive.writestr("ann.xmi", TEXTS["inception.xmi"])
+    with zipfile.ZipFile(path := tmp_path / "backup.zip", "w") as archive:
+        archive.writestr("exportedproject.json", "{}")
+        archive.write(inner, "annotation/a.txt/ann.zip")
+        archive.writestr("annotation/a.txt/bob.xmi", TEXTS["inception.xmi"].replace("coreference", "other"))
+    with pytest.raises(CorpusError, match=r"backup.zip: a.txt is not curated.*ann, bob"):
+        read_corpus(path)
+    assert events(read_corpus(path, user="ann")) == sorted(EVENTS)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("curation/a.txt/CURATION_USER.xmi", TEXTS["inception.xmi"].replace('"cause"', '"coref"'))
+    assert events(read_corpus(path)) == [("hit",), ("killed", "quake", "quake")]
+
+
+@pytest.mark.parametrize("name", ["crane", "nasa"])
+def test_gums_tsv_and_conll_agree_with_each_other_and_with_its_conllu(name):
+    tsv, conll, conllu = (shared(f"formats/gum/GUM_news_{name}.{kind}") for kind in ("tsv", "conll", "conllu"))
+    opened = re.findall(r"\((\d+)-(\w+)", " ".join(re.findall(r"Entity=([^|\n]+)", conllu.read_text())))
+    for label in ("*", "event"):
+        corpus, chains = read_corpus(tsv, labels=[label]), [chain for chain, kind in opened if label in ("*", kind)]
+        assert events(corpus) == events(read_corpus(conll, labels=[label]))
+        assert (corpus.mention_count, corpus_stats(corpus).clusters) == (len(chains), len(set(chains)))
+
+
+def test_inceptions_own_files():
+    for name, expected in {
+        "Simple": [("This", "a", "is")],
+        "Stacked": [("This", "a", "is")] * 2,
+        "MultiToken": [("This is", "a test")],
+        "Subtoken": [("es", "hi")],
+    }.items():
+        for kind in ("tsv", "xmi"):
+            assert events(read_corpus(shared(f"formats/inception/test{name}Chain.{kind}"))) == expected
+    links = set(re.findall(r"->(\d+)-(\d+)", (path := shared("formats/inception/coref.tsv")).read_text()))
+    stats = corpus_stats(read_corpus(path))
+    assert (stats.mentions, stats.clusters) == (len(links), len({chain for chain, _ in links}))
+
+
+@pytest.mark.parametrize("name", ["annotation", "review"])
+def test_corefis_own_files(name):
+    raw = json.loads((path := shared(f"formats/corefi/{name}_example.json")).read_text())
+    words = [" ".join(token["text"] for token in raw["tokens"][m["start"] : m["end"] + 1]) for m in raw["mentions"]]
+    corpus = read_corpus(path)
+    assert sorted(word for entry in corpus for word in triggers(entry)) == sorted(words)
+    assert len(corpus.entries) == len({token["document"] for token in raw["tokens"]})
+    assert len(partition(gold_of(corpus))) == len({m["clustId"] for m in raw["mentions"] if "clustId" in m})
+
+
+@st.composite
+def corpora(draw):
+    entries = []
+    for name in draw(st.lists(st.sampled_from(["a", "../b", "é 1%", "=c"]), min_size=1, unique=True)):
+        text = draw(st.text("ab <&\"',;=\né😀", min_size=1, max_size=25))
+        offsets = st.integers(0, len(text))
+        spans = sorted((a, b) for a, b in draw(st.sets(st.tuples(offsets, offsets), max_size=4)) if text[a:b].strip())
+        mentions = [Mention(id=f"{name}-{n}", start=a, end=b) for n, (a, b) in enumerate([(0, 1), *spans])]
+        clusters = {own.id: draw(st.sampled_from("xyz")) for own in mentions}
+        entries.append(Entry(Document(id=name, text="x" + text[1:], mentions=mentions), "t", clusters=clusters))
+    return Corpus.of(entries)
+
+
+@given(corpora())
+def test_what_ecr_writes_it_reads(tmp_path_factory, corpus):
+    folder = tmp_path_factory.mktemp("out")
+    for kind in ("jsonl", "zip", "csv"):
+        write_corpus(corpus, folder / f"out.{kind}")
+    assert read_corpus(folder / "out.jsonl") == corpus
+    assert {own.document.id: own for own in read_corpus(folder / "out.zip")} == {own.document.id: own for own in corpus}
+    from_table = read_corpus(folder / "out.csv")
+    assert gold_of(from_table) == gold_of(corpus)
+    assert events(from_table) == sorted(tuple(sorted(map(str.strip, own))) for own in events(corpus))
+
+
+def test_conll_comes_back_with_its_chains_across_documents(sample, tmp_path):
+    write_corpus(sample, tmp_path / "out.conll")
+    read = read_corpus(tmp_path / "out.conll")
+    assert [entry.document.id for entry in read] == [entry.document.id for entry in sample]
+    assert read.gold_numbers() == sample.gold_numbers()
+
+
+def test_the_export_for_inception_counts_utf16_units_and_takes_the_layers_names(tmp_path):
+    corpus = Corpus.of([Entry(document("a", "😀\x0c [quake]"), clusters={"a.0": "Q"})])
+    write_corpus(corpus, tmp_path / "in.jsonl")
+    run("ecr_client", "corpus", "convert", tmp_path / "in.jsonl", tmp_path / "o.zip", "--layer=Ev", "--feature=ref")
+    with zipfile.ZipFile(tmp_path / "o.zip") as archive:
+        xmi, types = archive.read("a.xmi").decode(), cassis.load_typesystem(archive.read("TypeSystem.xml").decode())
+    assert 'begin="4" end="9"' in xmi
+    [span] = cassis.load_cas_from_xmi(xmi, types).select("webanno.custom.Ev")
+    assert (span.get_covered_text(), span.ref) == ("quake", "Q")
+
+
+DISCOURSE = {
+    "labels.csv": ("item,annotator,relations,confidence\n1,a,Result,3\n1,b,Comment|Result,4\n", read_study),
+    "labels.jsonl": ('{"id": 1, "accept": ["Result", "3"], "options": [{"id": "Result"}, {"id": "3"}]}\n', read_study),
+    "talk.txt": ("A: || we live there || and like it ||\nB: || do you ||\n", read_transcript),
+}
+NOISE = [b"", b"\0", b"\xff", b'"', b"<", b"\t", b"\n", b"-", b"|", b"[", b"(", b"9", b"9" * 30, b"null", b"\\", b","]
+
+
+@pytest.mark.parametrize("name", [*TEXTS, *DISCOURSE, "table.xlsx", "out.zip", "out.jsonl", "chains.tsv", "links.tsv"])
+def test_a_damaged_file_is_read_or_gets_a_one_line_error(tmp_path, name, sample):
+    path, read = tmp_path / name, DISCOURSE.get(name, (None, read_corpus))[1]
+    if name in TEXTS or name in DISCOURSE:
+        written(tmp_path, name, TEXTS.get(name) or DISCOURSE[name][0])
+    elif name.endswith("tsv"):
+        source = "inception/testStackedChain.tsv" if name == "chains.tsv" else "gum/GUM_news_crane.tsv"
+        written(tmp_path, name, re.sub("#Summary.*", "", shared(f"formats/{source}").read_text()))
+    else:
+        save_xlsx(path, ROWS) if name.endswith("xlsx") else write_corpus(Corpus(sample.entries[:1]), path)
+    whole = path.read_bytes()
+
+    @settings(max_examples=150)
+    @given(st.randoms(use_true_random=False), st.sampled_from(NOISE), st.sampled_from([0, 1, 2, 9, 60, 10**6]))
+    def check(generator, noise, lost):
+        at = generator.randrange(len(whole))
+        path.write_bytes(whole[:at] + noise + whole[at + lost :])
+        try:
+            read(path)
+        except InputError as error:
+            assert name in str(error)
+            assert "\n" not in str(error)
+
+    check()
+
+
+def test_grouping_by_similarity_is_average_linkage_and_finds_the_samples_stories():
+    stats = corpus_stats(read_corpus(SAMPLE, grouping="similarity"))
+    assert (stats.topics, stats.links) == (3, 64)  # of 68
+    generator = np.random.default_rng(0)
+    for _ in range(20):
+        texts = [" ".join(map(str, generator.integers(60, size=8))) for _ in range(40)]
+        vectors = similarity._vectors(texts + texts[:5] * 2)
+        expected = fcluster(linkage(vectors.toarray(), "average", "cosine"), 1 - 0.15, "distance")
+        assert partition(dict(enumerate(similarity._average_link(vectors, 0.15)))) == partition(
+            dict(enumerate(expected))
+        )
+    assert len(similarity.grouped_by_similarity(Corpus.of([Entry(document("a", "[!]"))])).topics()) == 1
