@@ -128,8 +128,11 @@ def _sheets(path: Path) -> Iterator[Grid]:
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(f"{path}, unpacked", sum(member.file_size for member in archive.infolist()))
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        book = CalamineWorkbook.from_path(path)
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError, CalamineError) as error:
         raise CorpusError(f"{path}: not an xlsx workbook, or cut off: {error}") from None
     for name, rows in sheets.items():

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import grpc
 import prometheus_client
+from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,10 @@ from threadpoolctl import threadpool_limits
 from ecr import limits
 from ecr.network import with_port
 from ecr.v1 import annotation_pb2, ranking_pb2
-from ecr_server.annotation.service import AnnotationService
+from ecr_server.annotation.coreference_calls import CoreferenceCalls
+from ecr_server.annotation.desk import Desk
+from ecr_server.annotation.discourse_calls import DiscourseCalls
+from ecr_server.annotation.project_calls import ProjectCalls
 from ecr_server.cache import open_cache
 from ecr_server.calls.rpc import Gate
 from ecr_server.calls.tokens import Tokens
@@ -78,13 +82,15 @@ async def _assemble(settings: Settings) -> tuple[grpc.aio.Server, health.aio.Hea
     for name in filter(str.strip, settings.preload.split(",")):
         rankers.get(name)
     pools = Pools(settings.pool_cache_mb << 20, cache if settings.redis_url else None)
-    services = {
-        ranking_pb2.DESCRIPTOR.services_by_name["RankingService"]: RankingService(rankers, pools, settings),
-        annotation_pb2.DESCRIPTOR.services_by_name["AnnotationService"]: AnnotationService(rankers, settings),
+    desk = Desk(rankers, settings)
+    annotation = ProjectCalls(desk), CoreferenceCalls(desk), DiscourseCalls(desk)
+    services: dict[ServiceDescriptor, Sequence[object]] = {
+        ranking_pb2.DESCRIPTOR.services_by_name["RankingService"]: [RankingService(rankers, pools, settings)],
+        annotation_pb2.DESCRIPTOR.services_by_name["AnnotationService"]: annotation,
     }
     server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
-    for descriptor, service in services.items():
-        gate.serve(server, descriptor, service)
+    for descriptor, parts in services.items():
+        gate.serve(server, descriptor, parts)
         await checks.set(descriptor.full_name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     names = [descriptor.full_name for descriptor in services]

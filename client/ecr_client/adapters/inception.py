@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cassis
@@ -53,6 +52,7 @@ class _Request(msgspec.Struct, rename="camel"):
 class _Annotated(NamedTuple):
     document: Document
     clusters: dict[str, str]  # by mention id
+    xmi_hash: int
 
 
 class _Recommender:
@@ -62,18 +62,22 @@ class _Recommender:
         self._known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}  # each user's own, by document
 
     def train(self, request: _Request) -> list[Pool]:
-        """Remembers the documents, and returns their pools."""
+        """Remembers the documents, and returns their pools. All come each time, but only the changed are parsed."""
         known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}
-        for source, cas in zip(request.documents, _parsed(request, request.documents), strict=True):
-            own = _annotated(cas, source, request.metadata)
-            known.setdefault((request.metadata, source.user_id), {})[own.document.id] = own
+        types = _type_system(request)
+        for source in request.documents:
+            key, name = (request.metadata, source.user_id), str(source.document_id)
+            own = self._known.get(key, {}).get(name)
+            if not own or own.xmi_hash != hash(source.xmi):
+                own = _annotated(_parsed(source, types), source, request.metadata)
+            known.setdefault(key, {})[name] = own
         self._known |= known
         return [Pool(own.document for own in documents.values()) for documents in known.values()]
 
     def predict(self, client: Client, request: _Request) -> str:
         if not (source := request.document):
             raise InputError("the request has no document")
-        [cas] = _parsed(request, [source])
+        cas = _parsed(source, _type_system(request))
         layer, feature = cas.typesystem.get_type(request.metadata.layer), request.metadata.feature
         if not layer.get_feature(_PREDICTED) or not layer.get_feature(f"{feature}_score"):
             raise InputError(f"the layer lacks INCEpTION's features {_PREDICTED} and {feature}_score")
@@ -92,16 +96,22 @@ class _Recommender:
         return str(cas.to_xmi())
 
 
-def _parsed(request: _Request, documents: Iterable[_Document]) -> list[Any]:
+def _type_system(request: _Request) -> Any:
     try:
         types = cassis.load_typesystem(request.type_system)
         feature = types.get_type(request.metadata.layer).get_feature(request.metadata.feature)
-        parsed = [cassis.load_cas_from_xmi(document.xmi, types) for document in documents]
     except Exception as error:  # cassis raises many kinds
-        raise InputError(f"cannot read the type system or the XMI: {error}") from None
+        raise InputError(f"cannot read the type system: {error}") from None
     if not feature:
         raise InputError(f"the layer {request.metadata.layer} has no feature {request.metadata.feature!r}")
-    return parsed
+    return types
+
+
+def _parsed(source: _Document, types: Any) -> Any:
+    try:
+        return cassis.load_cas_from_xmi(source.xmi, types)
+    except Exception as error:
+        raise InputError(f"cannot read the XMI of document {source.document_id}: {error}") from None
 
 
 def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
@@ -117,7 +127,7 @@ def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
             document.mentions.append(Mention(id=f"{document.id}:{number}", start=span.begin, end=span.end))
             if cluster := str(span.get(metadata.feature) or "").strip():
                 clusters[document.mentions[-1].id] = cluster
-    return _Annotated(document, clusters)
+    return _Annotated(document, clusters, hash(source.xmi))
 
 
 async def _read(request: Request) -> _Request:

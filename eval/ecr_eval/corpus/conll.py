@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ecr_eval.corpus.files import numbered_lines
 from ecr_eval.corpus.model import CorpusError
 
+_KEPT_COLUMNS = 4  # and the last; the others hold syntax
 _BEGIN = re.compile(r"#\s*begin document\s*\(?(.*?)\)?\s*(?:;\D*(\d{0,9}).*)?", re.IGNORECASE)
 _END = re.compile(r"#\s*end document", re.IGNORECASE)
 _BRACKET = re.compile(r"\((?P<opens>[^()|]+)(?P<closes_too>\))?|(?P<closes>[^()|]+)\)|\|")
@@ -58,20 +59,22 @@ def read_conll(path: Path, columns: int) -> Iterator[ConllDocument]:
     for place, raw_line in numbered_lines(path):
         line = raw_line.strip()
         sentence += not line
-        if begin := _BEGIN.fullmatch(line):
+        remark = line.startswith("#")
+        if remark and (begin := _BEGIN.fullmatch(line)):
             if document:
                 raise CorpusError(f"{place}: document {document.name!r} has no #end document")
             document, seen_one = ConllDocument(begin[1], place, int(begin[2] or 0)), True
-        elif document and _END.match(line):
+        elif document and remark and _END.match(line):
             yield document
             document = None
         elif document and line:
             # A token can be a space or hold one, so tabs decide where there are any.
-            cells = [cell.strip() for cell in line.split("\t")] if "\t" in line else line.split()
+            cells = line.split("\t") if "\t" in line else line.split()
             if len(cells) < columns:
                 raise CorpusError(f"{place}: {len(cells)} columns, where {columns} are needed; is the file cut off?")
-            document.rows.append(Row(place, cells, sentence))
-        elif line and seen_one and not line.startswith("#"):
+            del cells[_KEPT_COLUMNS:-1]
+            document.rows.append(Row(place, list(map(str.strip, cells)), sentence))
+        elif line and seen_one and not remark:
             raise CorpusError(f"{place}: a row outside #begin document and #end document")
     if document:
         raise CorpusError(f"{path}: cut off: document {document.name!r} has no #end document")

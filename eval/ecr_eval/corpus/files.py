@@ -70,8 +70,9 @@ def parse_xml(place: object, content: bytes) -> Element:
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line with its place. Unlike splitlines, this keeps a U+2028 inside its line."""
+    name = str(path)
     for number, line in enumerate(read_text(path).split("\n"), start=1):
-        yield f"{path}:{number}", line
+        yield f"{name}:{number}", line
 
 
 def parse_json(place: object, text: str, shape: type[Record]) -> Record:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ecr.v1.document_pb2 import Document, Mention, Span
 from ecr_eval.corpus.choices import Choices
@@ -57,9 +57,13 @@ def layered_entries(texts: Sequence[LayeredText], choices: Choices) -> Iterator[
     else:
         feature = next(iter(likely), "")
     linked = any(first.layer == layer for text in texts for first, _ in text.links)
-    for text in texts:
-        spans = [span for span in text.spans if span.layer == layer and choices.keeps(*span.features.values())]
-        yield _entry(text, spans, feature, linked)
+    events = [
+        [own for own in text.spans if own.layer == layer and choices.keeps(*own.features.values())] for text in texts
+    ]
+    entries = [_entry(text, spans, feature, linked) for text, spans in zip(texts, events, strict=True)]
+    # Topics are kept on the spans, so a text without any has none. Nor does it matter which it gets.
+    some_topic = next((entry.topic for entry in entries if entry.topic), "")
+    return (own if own.topic or own.document.mentions else replace(own, topic=some_topic) for own in entries)
 
 
 def _layer(texts: Sequence[LayeredText], wanted: str) -> str:

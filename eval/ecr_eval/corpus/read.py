@@ -1,5 +1,6 @@
 """Picks the reader for a path."""
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -30,11 +31,16 @@ _FORMATS = f"ecr reads {', '.join('.' + kind for kind in KINDS)}, and folders an
 def read_corpus(path: str | Path, split: str | None = None, grouping: Grouping = "auto", **more: Any) -> Corpus:
     """Reads a file, folder or zip in any known format. `more` are the fields of Choices. Raises CorpusError."""
     choices = Choices(split and split_name(split), grouping, **more)
+    collecting = gc.isenabled()
+    gc.disable()  # it would walk the millions of tokens again and again, which doubles the time
     try:
         entries = _entries(Path(path), choices)
         corpus = Corpus.of(replace(own, topic="") if grouping in ("none", "similarity") else own for own in entries)
     except OSError as error:
         raise CorpusError(f"{error.filename or path}: {error.strerror or error}") from None
+    finally:
+        if collecting:
+            gc.enable()
     if not corpus.entries:
         raise CorpusError(f"{path}: no documents; {_FORMATS}")
     if choices.labels and not corpus.mention_count:
@@ -64,7 +70,7 @@ def _entries(path: Path, choices: Choices) -> Iterator[Entry]:
 def _of_files(files: Mapping[Path, str], choices: Choices) -> Iterator[Entry]:
     read = [(file, own) for file, name in files.items() for own in _read(file, name, choices)]
     texts = [own for _, own in read if isinstance(own, LayeredText)]
-    from_texts = layered_entries(texts, choices)
+    from_texts = iter(layered_entries(texts, choices) if texts else ())
     several_folders = len({file.parent for file in files}) > 1
     for file, own in read:
         entry = next(from_texts) if isinstance(own, LayeredText) else own

@@ -1,6 +1,7 @@
 """Builds a document from tokens, for the formats that have no running text."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 from ecr.v1.document_pb2 import Document, Mention, Span
 from ecr_eval.corpus.model import CorpusError
@@ -11,26 +12,18 @@ class TokenText:
 
     def __init__(self) -> None:
         self._words: list[str] = []
-        self._spans: list[tuple[int, int]] = []
+        self._starts = [0]  # of each token, and of the next
         self._numbers: dict[Hashable, int] = {}
-        self._pieces: list[str] = []
-        self._sentences: list[Span] = []
-        self._sentence: Hashable = None
-        self._length = 0
+        self._openers: list[int] = []  # each sentence's first token
+        self._sentence: Hashable = object()
 
     def add(self, key: Hashable, word: str, sentence: Hashable) -> None:
-        opens_sentence = not self._sentences or sentence != self._sentence
-        gap = "" if not self._words else "\n" if opens_sentence else " "
-        start = self._length + len(gap)
-        self._length = start + len(word)
-        if opens_sentence:
-            self._sentences.append(Span(start=start))
+        number = self._numbers[key] = len(self._words)
+        if sentence != self._sentence:
+            self._openers.append(number)
             self._sentence = sentence
-        self._sentences[-1].end = self._length
-        self._numbers[key] = len(self._words)
         self._words.append(word)
-        self._spans.append((start, self._length))
-        self._pieces.append(gap + word)
+        self._starts.append(self._starts[-1] + len(word) + 1)
 
     def mention(self, place: str, mention_id: str, keys: Sequence[Hashable]) -> Mention:
         if not keys:
@@ -42,10 +35,13 @@ class TokenText:
         has_gap = numbers[-1] - numbers[0] + 1 != len(numbers)
         return Mention(
             id=mention_id,
-            start=self._spans[numbers[0]][0],
-            end=self._spans[numbers[-1]][1],
+            start=self._starts[numbers[0]],
+            end=self._starts[numbers[-1] + 1] - 1,
             trigger=" ".join(self._words[number] for number in numbers) if has_gap else "",
         )
 
     def document(self, document_id: str, mentions: Sequence[Mention]) -> Document:
-        return Document(id=document_id, text="".join(self._pieces), sentences=self._sentences, mentions=mentions)
+        bounds = list(pairwise([*self._openers, len(self._words)]))
+        text = "\n".join(" ".join(self._words[first:after]) for first, after in bounds)
+        sentences = [Span(start=self._starts[first], end=self._starts[after] - 1) for first, after in bounds]
+        return Document(id=document_id, text=text, sentences=sentences, mentions=mentions)

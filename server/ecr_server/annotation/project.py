@@ -20,6 +20,9 @@ class Role(NamedTuple):
     adjudicating: bool
 
 
+NOBODY = Role("", False)  # who adds documents
+
+
 class Project:
     def __init__(self) -> None:
         self.sequence = 0

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import Event
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -53,10 +53,11 @@ class Gate:
         self._tokens = tokens
         self._queues = {lane: Queue(lane, queue_depth) for lane in Lane}
 
-    def serve(self, server: grpc.aio.Server, descriptor: ServiceDescriptor, service: object) -> None:
+    def serve(self, server: grpc.aio.Server, descriptor: ServiceDescriptor, parts: Sequence[object]) -> None:
+        methods = {name: getattr(part, name) for part in parts for name in dir(part)}
         # On the wire, a unary call is a stream of one request. Taken so, it can be refused before its body is read.
         handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
-            method.name: grpc.stream_unary_rpc_method_handler(self._handler(method, getattr(service, method.name)))
+            method.name: grpc.stream_unary_rpc_method_handler(self._handler(method, methods[method.name]))
             for method in descriptor.methods
         }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(descriptor.full_name, handlers)])

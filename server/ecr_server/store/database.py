@@ -7,9 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from filelock import FileLock
 from sqlalchemy import URL, Connection, exc
 
@@ -17,6 +14,7 @@ from ecr_server.errors import ExhaustedError, NotReadyError, UnavailableError
 
 log = logging.getLogger(__name__)
 
+_MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x656372  # "ecr"
 _DISK_FULL = {"SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100"}
 
@@ -52,17 +50,33 @@ class Database:
         self._engine.dispose()
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         # Replicas that start together take turns, and a migration is applied whole or not at all.
         with self._lock, self.writing() as connection:
             sqlite = connection.dialect.name == "sqlite"
             connection.exec_driver_sql("BEGIN" if sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise NotReadyError(f"the database is from a later release of ecr; upgrade ecr ({error})") from None
+            if not _is_current(connection):
+                _upgrade(connection)
+
+
+def _is_current(connection: Connection) -> bool:
+    """Saves importing Alembic, a sixth of the time that a command takes. A migration's name begins with its number."""
+    if not sqlalchemy.inspect(connection).has_table("ecr_version"):
+        return False
+    latest = max(_MIGRATIONS.glob("versions/[0-9]*.py")).name.partition("_")[0]
+    return bool(connection.exec_driver_sql("SELECT version_num FROM ecr_version").scalar() == latest)
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise NotReadyError(f"the database is from a later release of ecr; upgrade ecr ({error})") from None
 
 
 @contextmanager

@@ -1,0 +1,282 @@
+"""Every command, SDK call and page action, on a small corpus and on ten times ECB+. Takes about 20 minutes.
+
+python benchmarks/interfaces.py [start] [files] [projects] [simulation] [discourse]
+
+A quick step is the median of several, a slow one is run once. Embeddings are in the cache.
+"""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import urllib.request
+import zipfile
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from annotation import wait_until_idle
+from common import header, medians, row, seconds
+from playwright.sync_api import sync_playwright
+from sizes import conversations, corpora, write_everywhere
+
+from ecr_client import QUEUE_AUDIT, Client, LocalServer, PackedClusters, Pool, ProjectSettings, Seat
+from ecr_client.discourse import study_of
+from ecr_client.projects import add_corpus, agreement, export_corpus, read_log
+from ecr_eval.corpus import Corpus, write_corpus
+from ecr_eval.discourse import synthetic_study
+from ecr_eval.discourse.reading import dump_study
+
+TIMES = {}
+
+
+def measure(label, action, rounds=1):
+    TIMES.setdefault(label, []).append(statistics.median(seconds(action) for _ in range(rounds)))
+    print(label, f"{TIMES[label][-1]:.4f}", file=sys.stderr)
+
+
+def command(*arguments, program="client"):
+    line = [Path(sys.executable).with_name(f"ecr-{program}"), *map(str, arguments)]
+    return lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
+
+
+@contextmanager
+def serving(label, *arguments):
+    line = [sys.executable, "-m", "ecr_client", *map(str, arguments), "--port=0"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        urls, found = (own[0] for text in process.stdout if (own := re.search(r"http://\S+", text))), []
+        measure(label, lambda: found.append(next(urls)))
+        try:
+            yield found[0]
+        finally:
+            process.kill()
+
+
+@contextmanager
+def browsing(url):
+    """Gives the page, and a function that makes a key's action."""
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+        page.set_default_timeout(1_800_000)
+
+        def settle():
+            page.wait_for_function("() => document.getElementById('view').ariaBusy === 'false'", polling=2)
+
+        page.goto(url)
+        settle()
+        yield page, lambda *keys: lambda: [(page.keyboard.press(key), settle()) for key in keys], settle
+
+
+def start():
+    scripts = {"importing grpc and click": "import grpc, click", "importing the SDK": "import ecr_client"}
+    actions = {
+        name: lambda _, own=own: subprocess.run([sys.executable, "-c", own], check=True)
+        for name, own in scripts.items()
+    }
+    actions |= {
+        f"`ecr-{own} --help`": lambda _, own=own: command("--help", program=own)() for own in ("client", "server")
+    }
+    times = medians(actions, 30)
+    header("start", "ms", "ratio")
+    for name, own in times.items():
+        row(name, f"{own * 1000:.0f}", f"{own / times['importing grpc and click']:.2f}")
+
+
+def files(corpus, folder):
+    for name, path in write_everywhere(corpus, folder).items():
+        measure(f"`corpus stats`, {name}", command("corpus", "stats", path))
+    measure(
+        "`corpus stats --group-by similarity`",
+        command("corpus", "stats", folder / "own.jsonl", "--group-by=similarity"),
+    )
+    for kind in ("jsonl", "conll", "csv", "zip"):
+        measure(
+            f"`corpus convert` to .{kind}", command("corpus", "convert", folder / "own.jsonl", folder / f"out.{kind}")
+        )
+
+
+def simulation(corpus, folder):
+    own = folder / "own.jsonl"
+    measure("`simulate --ranker lemma`, whole sweep", command("simulate", own, "--ranker=lemma"))
+    measure("`simulate --recall 0.97`", command("simulate", own, "--recall=0.97"))
+    measure("`estimate`", command("estimate", own))
+    measure("`ecr-server idf`", command("idf", own, "--out", folder / "idf.json", program="server"))
+
+
+def projects(corpus, folder):
+    """Nine tenths of the topics are done."""
+    last = list(corpus.topics())[len(corpus.topics()) * 9 // 10 :]
+    partly = Corpus(tuple(replace(entry, clusters={}) if entry.topic in last else entry for entry in corpus))
+    write_corpus(partly, file := folder / "partly.jsonl")
+    measure("`project add`", command("project", "add", "p", file, "--keep-clusters", "--independent"))
+    with LocalServer() as server, Client(server.address) as client:
+        measure("`ecr-server serve`, until it answers", lambda: LocalServer().__enter__().address)
+        annotating(client, server, corpus, partly)
+        ranking(client, corpus)
+        with serving("`page`, until it listens", "page", "--server", server.address) as url:
+            on_the_page(url + "?project=p&annotator=ann", folder)
+        with serving("`inception`, until it listens", "inception", "--server", server.address) as url:
+            recommending(url, corpus, folder)
+        measure("SDK `delete_project`", lambda: client.delete_project("whole"))
+    with serving("`annotate`, resuming", "annotate", file, "--project=p", "--no-browser"):
+        pass
+    measure("`project list`", command("project", "list"))
+    measure("`project status`", command("project", "status", "p"))
+    measure("`project export`", command("project", "export", "p", folder / "out.jsonl"))
+    measure("`project export --log`", command("project", "export", "p", folder / "log.jsonl", "--log"))
+    measure("`ecr-server backup`", command("backup", folder / "backup", "--project=p", program="server"))
+    measure("`project delete`", command("project", "delete", "p", "--yes"))
+    measure("`ecr-server restore`", command("restore", folder / "backup", program="server"))
+    measure("`ecr-server token add`", command("token", "add", "ann", "--tokens", folder / "tokens", program="server"))
+
+
+def annotating(client, server, corpus, partly):
+    ann, bob, whole = (
+        Seat(project="p", annotator="ann"),
+        Seat(project="p", annotator="bob"),
+        Seat(project="whole", annotator="ann"),
+    )
+    measure("SDK `create_project`, loading the model", lambda: client.create_project("whole"))
+    measure("SDK `add_corpus`", lambda: add_corpus(client, "whole", corpus, keep_clusters=True))
+    wait_until_idle(server.process)
+    turns = []
+    measure("SDK `next_question`, opening the project", lambda: turns.append(client.next_question(ann)))
+    measure("SDK `next_question`", lambda: client.next_question(ann), 9)
+    measure("SDK `answer`", lambda: turns.append(client.answer(ann, turns[-1].question, "no")), 9)
+    measure("SDK `undo`", lambda: client.undo(ann), 9)
+    first, second = (mention.id for mention in partly.entries[0].document.mentions[:2])
+    measure("SDK `merge`", lambda: client.merge(ann, first, second), 5)
+    measure("SDK `move`", lambda: client.move(bob, [first], second), 5)
+    measure("SDK `split`", lambda: client.split(bob, [first]), 5)
+    measure("SDK `search_clusters`, first", lambda: client.search_clusters(ann, "zebra"))
+    measure("SDK `search_clusters`", lambda: client.search_clusters(ann, "zebra"), 5)
+    measure("SDK `cluster_of`", lambda: client.cluster_of(ann, first), 9)
+    measure("SDK `progress`", lambda: client.progress(ann), 9)
+    judge = Seat(project="p", annotator="eve", adjudicating=True)
+    measure("SDK `next_question`, adjudicating", lambda: client.next_question(judge), 5)
+    measure("SDK `agreement`", lambda: agreement(client, "p"))
+    measure("SDK `start_review`", lambda: client.start_review(whole))
+    measure("SDK `start_audit`", lambda: client.start_audit(whole))
+    measure("SDK `next_question`, auditing", lambda: client.next_question(whole, QUEUE_AUDIT), 5)
+    measure("SDK `export_corpus`", lambda: export_corpus(client, ann))
+    measure("SDK `read_log`", lambda: list(read_log(client, "p")))
+    measure("SDK `list_projects`", client.list_projects, 9)
+
+
+def ranking(client, corpus):
+    """The whole corpus is one pool."""
+    pool = Pool(entry.document for entry in corpus)
+    *known, (target, _) = (pair for entry in corpus for pair in entry.clusters.items())
+    packed, clusters = PackedClusters(pool), {}
+    for mention, cluster in known:
+        packed.add(cluster, mention)
+        clusters.setdefault(cluster, []).append(mention)
+    measure("SDK `info`", client.info, 9)
+    measure("SDK `prepare`, as one pool", lambda: client.prepare([pool]))
+    measure("SDK `rank`, `PackedClusters`", lambda: client.rank(pool, target, packed, recall=0.97), 9)
+    measure("SDK `rank`, a dict", lambda: client.rank(pool, target, clusters, recall=0.97), 9)
+    measure(
+        "SDK `rank_batch`, 20 targets",
+        lambda: client.rank_batch([packed.target(pool, target, [])] * 20, [{"top_k": 5}]),
+        3,
+    )
+    measure(
+        "SDK `score_pairs`, 50 pairs", lambda: client.score_pairs(pool, [(target, own) for own, _ in known[:50]]), 9
+    )
+
+
+def on_the_page(url, folder):
+    with browsing(url) as (page, keys, settle):
+        measure("page: open", lambda: (page.reload(), settle()), 3)
+        measure("page: answer", keys("n"), 5)
+        measure("page: undo", keys("u"), 5)
+        measure("page: events", keys("e"), 3)
+
+        def search():
+            with page.expect_response(lambda own: "killed" in (own.request.post_data or "")):
+                page.keyboard.press("/")
+                page.keyboard.insert_text("killed")
+            settle()
+
+        measure("page: search, with its pause for typing", search)
+        page.keyboard.press("Escape")
+        measure("page: open an event", keys("ArrowRight"))
+        measure("page: split", keys("d"))
+        measure("page: finish", keys("f"), 3)
+
+        def export():
+            with page.expect_download() as started:
+                keys("1")()
+            started.value.save_as(folder / "download")
+
+        measure("page: export", export)
+        measure("page: adjudicate", keys("g"))
+
+
+def recommending(url, corpus, folder):
+    """Each document is one user's, and the last has no clusters."""
+    write_corpus(Corpus((*corpus.entries[:-1], replace(corpus.entries[-1], clusters={}))), folder / "inception.zip")
+    with zipfile.ZipFile(folder / "inception.zip") as archive:
+        types, *texts = (archive.read(name).decode() for name in archive.namelist())
+    feature = "<featureDescription><name>{}</name><rangeTypeName>uima.cas.{}</rangeTypeName></featureDescription>"
+    more = feature.format("cluster_score", "Double") + feature.format("inception_internal_predicted", "Boolean")
+    types = re.sub(r"(custom\.Event<.*?<features>)", rf"\1{more}", types, flags=re.DOTALL)
+    documents = [{"xmi": text, "documentId": number, "userId": "ann"} for number, text in enumerate(texts)]
+    common = {"typeSystem": types, "metadata": {"layer": "webanno.custom.Event", "feature": "cluster", "projectId": 1}}
+
+    def post(route, **body):
+        request = urllib.request.Request(
+            url + route, json.dumps(common | body).encode(), {"Content-Type": "application/json"}
+        )
+        return lambda: urllib.request.urlopen(request).read()
+
+    measure("INCEpTION: train, first", post("train", documents=documents))
+    measure("INCEpTION: predict, first", post("predict", document=documents[-1]))
+    measure("INCEpTION: predict", post("predict", document=documents[-1]), 3)
+    measure("INCEpTION: train", post("train", documents=documents))
+
+
+def discourse(corpus, folder):
+    """200 items and a synthetic study of the paper's size; or 20,000 items and ten times the study."""
+    large = corpus.mention_count > 10_000
+    with (file := folder / "labels.csv").open("w", newline="") as text:
+        dump_study(synthetic_study(teams=190 if large else 19), text)
+    measure("`discourse analyze`", command("discourse", "analyze", file, "--out", folder / "report"))
+    talks, seat = conversations(20_000 if large else 200), Seat(project="talk", annotator="ann")
+    with LocalServer() as server, Client(server.address) as client:
+        client.create_project("talk", ProjectSettings(discourse={}))
+        measure("SDK `add_conversations`", lambda: client.add_conversations("talk", talks))
+        items = (item.id for talk in talks for item in talk.items)
+        for item in itertools.islice(items, 2000 if large else 20):
+            client.label(seat, item, ["Result"], 3)
+        measure("SDK `next_item`", lambda: client.next_item(seat), 9)
+        measure("SDK `label`", lambda: client.label(seat, next(items), ["Result"], 3), 9)
+        measure("SDK `study_of`", lambda: study_of(client, "talk"))
+        line = "discourse", "annotate", "--project=talk", "--annotator=ann", "--no-browser", "--server", server.address
+        with serving("`discourse annotate`, resuming", *line) as url, browsing(url) as (_, keys, _):
+            measure("page: label an item, three keys", keys("c", "3", "Enter"), 5)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (files, projects, simulation, discourse)}
+    chosen = sys.argv[1:] or ["start", *parts]
+    if "start" in chosen:
+        start()
+    sizes = corpora()
+    for sized in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["ECR_DATABASE"] = f"{scratch}/projects"
+            write_corpus(sized, Path(scratch, "own.jsonl"))
+            with LocalServer() as warming, Client(warming.address) as warm:
+                warm.prepare([Pool(entry.document for entry in sized.entries[:1000])])
+            for name in filter(parts.get, chosen):
+                parts[name](sized, Path(scratch))
+    header("ms", *(f"{own.mention_count:,} mentions" for own in sizes))
+    for label, times in TIMES.items():
+        row(label, *(f"{1000 * own:,.0f}" if own >= 0.01 else f"{1000 * own:.1f}" for own in times))
