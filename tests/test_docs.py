@@ -1,29 +1,26 @@
 """The examples in the docs run as they stand."""
 
+import csv
+import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from support import ROOT, program
+from browsing import press
+from ecr import limits
+from ecr_client import Client
+from servers import METHODS, Server
+from support import ROOT, program, serving
 
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    command = [
-        sys.executable,
-        "-m",
-        "ecr_server",
-        "serve",
-        "--port",
-        "0",
-        "--database",
-        tmp_path_factory.mktemp("d") / "d",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        yield process.stdout.readline().split()[-1]
-        process.kill()
+    with Server("--database", tmp_path_factory.mktemp("d") / "d") as server:
+        yield server.address
 
 
 def test_the_sdks_examples(address, capsys):
@@ -32,6 +29,36 @@ def test_the_sdks_examples(address, capsys):
     printed = capsys.readouterr().out
     assert 'cluster_id: "c1"' in printed
     assert "'m2': 'm1'" in printed
+
+
+def test_the_tutorial(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BROWSER", "true")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    for command in map(str.split, "".join(blocks).splitlines()):
+        if command[1] != "annotate":
+            subprocess.run(command, check=True)
+            continue
+        with serving(*command[1:]) as (url, _):
+            page.goto(url)
+            press(page)
+            while page.locator(".document").count():
+                press(page, "y")
+    rows = list(csv.DictReader((tmp_path / "clusters.csv").read_text("utf-8-sig").splitlines()))
+    assert len(rows) == 9 > len({row["cluster"] for row in rows})
+    assert all(row["cluster"] for row in rows)
+
+
+def test_the_reference_has_every_call_and_every_limit():
+    sdk, stated = ((ROOT / f"docs/{name}.md").read_text() for name in ("sdk", "limits"))
+    methods = {name for name in dir(Client) if not name.startswith("_")} - {"close", "send"}
+    assert not {*METHODS, *methods} - set(re.findall(r"`(\w+)`", sdk))
+    for name, limit in vars(limits).items():
+        if name.isupper():
+            size = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
+            assert f"| {size if name.endswith('BYTES') else f'{limit:,}'}" in stated
 
 
 def test_the_grpcurl_example(address):
