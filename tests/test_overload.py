@@ -10,6 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from annotating import gold_of, new_project, work
 from ecr.v1.annotation_pb2 import CreateProjectRequest
 from ecr_client import Client, OverloadedError
+from ecr_client.projects import add_corpus
 from ecr_server.calls.lanes import Lane
 from servers import Server, metric, path_of, plain, status_of
 from support import free_port, wait_until
@@ -83,3 +84,16 @@ def test_sigterm_fails_the_probe_refuses_new_calls_and_finishes_the_queued(busy)
     busy.released.set()
     assert not any(call.exception() for call in calls)
     assert busy.server.process.wait(30) == 0
+
+
+def test_sigterm_waits_for_no_call_that_has_no_work_and_ends_cleanly_while_encoding(sample, tmp_path):
+    port = free_port()
+    flags = "--drain-seconds=600", "--metrics-port", port, "--cache-dir", tmp_path, "--database", tmp_path / "d"
+    with Server(*flags) as server, plain(server) as channel, Client(server.address) as client:
+        watch = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
+        next(watch)
+        client.create_project("p")
+        add_corpus(client, "p", sample)
+        wait_until(lambda: metric(port, "ecr_batch_size_count"))
+        server.process.terminate()
+        assert server.process.wait(60) == 0

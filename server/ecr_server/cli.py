@@ -1,5 +1,6 @@
 """The `ecr-server` command."""
 
+import os
 import sys
 from typing import Any
 
@@ -44,6 +45,8 @@ def serve(settings: Settings, child: bool) -> None:
 
     logs.configure(settings.log_level, settings.log_format == "json")
     uvloop.run(serve(settings, lambda at: click.echo(f"listening on {at}"), sys.stdin.fileno() if child else None))
+    # Python's own exit aborts if a thread is inside ONNX Runtime. What is stored needs no closing.
+    os._exit(0)
 
 
 @main.command("export-encoders")

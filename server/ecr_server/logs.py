@@ -15,10 +15,12 @@ class _Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        fields = call_fields.get({}) | getattr(record, "fields", {})
+        fields = getattr(record, "fields", {})
         if record.exc_info and (error := record.exc_info[1]):
             frames = traceback.extract_tb(error.__traceback__)
             fields |= {"error": type(error).__name__, "stack": [f"{f.filename}:{f.lineno}" for f in frames]}
+        if fields or self._as_json:  # a plain notice in a terminal needs no request id
+            fields = call_fields.get({}) | fields
         if not self._as_json:
             return " ".join(["ecr-server:", record.getMessage(), *(f"{k}={v!r}" for k, v in fields.items())])
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")

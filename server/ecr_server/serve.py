@@ -30,6 +30,7 @@ from ecr_server.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_SENDING_SECONDS = 2  # for the last responses
 _OPTIONS = (
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     ("grpc.max_send_message_length", limits.RESPONSE_BYTES),
@@ -42,7 +43,8 @@ _OPTIONS = (
 async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: int | None = None) -> None:
     """Serves until SIGINT or SIGTERM, or until the file descriptor `lifeline` is closed."""
     check_exposure(settings)
-    server, checks = await _assemble(settings)
+    gate = Gate(Tokens(settings.tokens), settings.queue_depth)
+    server, checks = await _assemble(settings, gate)
     address, servers = listen(server, settings), [server]
     if settings.health_port:  # Kubernetes' probes have no TLS and no client certificate
         servers.append(probed := grpc.aio.server(options=[("grpc.so_reuseport", 0)]))
@@ -65,13 +67,13 @@ async def serve(settings: Settings, on_ready: Callable[[str], None], lifeline: i
         loop.remove_reader(lifeline)
     log.info("draining")
     await checks.enter_graceful_shutdown()
-    await server.stop(settings.drain_seconds)
-    for own in servers[1:]:
-        await own.stop(None)
+    # grpc.aio drops a call that arrives just as it stops, and would wait for that one until the grace is over.
+    ends = asyncio.create_task(server.stop(settings.drain_seconds)), asyncio.create_task(gate.close())
+    await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.gather(*(own.stop(_SENDING_SECONDS) for own in servers))
 
 
-async def _assemble(settings: Settings) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
-    gate = Gate(Tokens(settings.tokens), settings.queue_depth)
+async def _assemble(settings: Settings, gate: Gate) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
     threadpool_limits(1, "blas")  # its idle threads spin, and would take the cores from ONNX Runtime
     if settings.device != "cpu":
         from ecr_server.inference.runtime import require_device

@@ -29,9 +29,10 @@ class Queue:
     def __init__(self, lane: Lane, depth: int) -> None:
         name = lane.name.lower()
         self._depth = depth
+        self._size = lane.value.threads
         self._waiting = 0
-        self._free = asyncio.Semaphore(lane.value.threads)
-        self._threads = ThreadPoolExecutor(lane.value.threads, name)
+        self._free = asyncio.Semaphore(self._size)
+        self._threads = ThreadPoolExecutor(self._size, name)
         self._waits = metrics.QUEUE_SECONDS.labels(name)
         metrics.QUEUE_DEPTH.labels(name).set_function(lambda: self._waiting)
 
@@ -55,6 +56,10 @@ class Queue:
         job = asyncio.get_running_loop().run_in_executor(self._threads, contextvars.copy_context().run, work, request)
         job.add_done_callback(self._release)
         return await asyncio.shield(job)  # the thread stays taken until the work has noticed that its caller is gone
+
+    async def close(self) -> None:
+        """Waits for the calls that are under way or queued, and lets no later one begin."""
+        await asyncio.gather(*(self._free.acquire() for _ in range(self._size)))
 
     def _release(self, job: "asyncio.Future[bytes]") -> None:
         job.exception()  # or asyncio would log that of an abandoned call

@@ -62,6 +62,9 @@ class Gate:
         }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(descriptor.full_name, handlers)])
 
+    async def close(self) -> None:
+        await asyncio.gather(*(queue.close() for queue in self._queues.values()))
+
     def _handler(self, descriptor: MethodDescriptor, method: Any) -> Callable[[object, Context], Any]:
         name, request_type, (lane, access) = descriptor.name, GetMessageClass(descriptor.input_type), method.policy
         queue, most = self._queues[lane], lane.value.request_bytes
