@@ -24,13 +24,26 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Two workers share the cores, and a library's idle threads would spin on the other's."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that the workers finish together."""
+    long = {f"test_{name}" for name in ("cdlm", "discourse_analysis", "learned", "simulation", "training")}
+    items.sort(key=lambda item: item.path.stem not in long)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Scores start empty. Exported encoders are kept between runs, as a user's are."""
+def private_cache(tmp_path_factory, worker_id):
+    """Scores start empty, and the workers share them. Exported encoders are kept between runs, as a user's are."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("ECR_")]:
             patch.delenv(name)
-        patch.setenv("ECR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ECR_THREADS", "1")
+        patch.setenv("ECR_CACHE_DIR", str((own if worker_id == "master" else own.parent) / "cache"))
         patch.setenv("ECR_DATABASE", str(tmp_path_factory.mktemp("data") / "projects.sqlite"))
         yield
 

@@ -131,7 +131,7 @@ def test_inception_reads_xmi_that_uima_wrote(recommender):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"document": {"xmi": "<cut", "documentId": 1, "userId": "ann"}}, "cannot read the type system or the XMI"),
+        ({"document": {"xmi": "<cut", "documentId": 1, "userId": "ann"}}, "cannot read the XMI of document 1"),
         ({"document": {"xmi": ""}}, "not a request from INCEpTION"),
         ({"metadata": {"layer": LAYER, "feature": "nope", "projectId": 1}}, "has no feature 'nope'"),
     ],

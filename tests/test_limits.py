@@ -144,7 +144,7 @@ def test_the_page_refuses_a_large_body(capped):
 
 
 @pytest.mark.parametrize(
-    ("megabytes", "expected"), [(1023, "no ECB+"), (1025, "over the limit"), (4000, "over the limit")]
+    ("megabytes", "expected"), [(1023, "no documents"), (1025, "over the limit"), (4000, "over the limit")]
 )
 def test_an_archive_is_judged_by_its_unpacked_size_before_it_is_unpacked(tmp_path, megabytes, expected):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:

@@ -75,7 +75,7 @@ def test_annotate_undo_restart_resume_adjudicate_and_export(page, annotate, tmp_
         assert partition(gold_of(exported)) == {frozenset(["a.0", "b.0"]), frozenset(["c.0", "d.0"])}
         assert download(page, "2", tmp_path / "out.conll").read_text().count("(1)") == 2
         rows = csv.DictReader(download(page, "3", tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
-        assert [row["before"] for row in rows][2] == "'=1+1"
+        assert [row["sentence"] for row in rows][2] == "'=1+1 floods came."
         log = map(json.loads, download(page, "4", tmp_path / "log.jsonl").read_text().splitlines())
         answers = [entry["answer"] for entry in log if "answer" in entry and entry["annotator"] == "ann"]
         assert [answer.get("confidence") for answer in answers] == [None, 4, None, None]
