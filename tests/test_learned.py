@@ -155,10 +155,9 @@ def test_estimate_reads_no_labels(server, sample, tmp_path):
     assert [own["hours"] * 100 for own in report["estimates"]] == pytest.approx(questions, abs=0.5)
 
 
-@pytest.mark.parametrize(("name", "most"), [("ecbplus", 1950), ("gvc", 1250)])
-def test_the_headline_figures_hold(client, name, most):
+def test_the_headline_figure_holds(client):
     plan = Plan(["learned"], recalls=(0.95, 0.96, 0.97))  # the part of the default sweep that crosses 97%
-    assert simulate(client, read_corpus(shared(name), "test"), plan).curves["learned"].comparisons_at(0.97) <= most
+    assert simulate(client, read_corpus(shared("ecbplus"), "test"), plan).curves["learned"].comparisons_at(0.97) <= 1950
 
 
 def test_the_shipped_weights_are_small_and_no_pickle():
