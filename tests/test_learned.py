@@ -1,7 +1,9 @@
 """The shipped model, through gRPC."""
 
 import random
+import sys
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 from ecr_client import Adaptation, Document, InvalidRequestError, PackedClusters, Pool
 from ecr_eval.corpus import SAMPLE, Corpus, Entry, read_corpus, write_corpus
-from ecr_eval.simulation import Plan, simulate
+from ecr_eval.simulation import Plan, estimate, simulate
 from ecr_server.rankers.learned.model import SHIPPED
 from support import client_json, document, shared
 
@@ -153,6 +155,20 @@ def test_estimate_reads_no_labels(server, sample, tmp_path):
     questions = [own["questions"] for own in report["estimates"]]
     assert 0 < questions[0] < questions[-1]
     assert [own["hours"] * 100 for own in report["estimates"]] == pytest.approx(questions, abs=0.5)
+
+
+def test_estimate_scales_a_sample_of_a_large_corpus_unless_one_topic_outweighs_the_rest(client):
+    def questions(sizes):
+        entries = [Entry(document(f"d{n}", "A [fire] spread. " * size), f"t{n}") for n, size in enumerate(sizes)]
+        steps = []
+        [result] = estimate(client, Corpus.of(entries), [0.9], 10, progress=lambda _, done: steps.append(done))
+        assert sum(steps) == sum(sizes)
+        return result.questions, steps[0]
+
+    with mock.patch.object(sys.modules[estimate.__module__], "_ENOUGH_MENTIONS", 50):
+        (whole, none), (scaled, skipped) = questions([3] * 30), questions([3] * 300)
+        assert (none, skipped, questions([3] * 40 + [20])[1]) == (0, 840, 0)
+    assert scaled == pytest.approx(10 * whole, rel=0.2)
 
 
 def test_the_headline_figure_holds(client):
