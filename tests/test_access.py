@@ -143,7 +143,7 @@ def test_a_person_signs_in_works_under_their_own_name_and_signs_out(lab, page, s
     for token, outcome in (("ecr_wrong", "That did not work"), (lab.tokens["ann"], "Choose a project")):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
-        expect(page.locator("#view")).to_contain_text(outcome)
+        expect(page.locator("#view[aria-busy=false]")).to_contain_text(outcome)
     page.get_by_label("Project").select_option(ann.project)
     page.get_by_role("button", name="Go on").click()
     press(page, "n", "y", "f")

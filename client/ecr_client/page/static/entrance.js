@@ -1,7 +1,7 @@
 // Before the work: signing in, and choosing a project and a name.
 
 import { caller, hasToken, keepToken, request } from "./api.js";
-import { el, message, show } from "./dom.js";
+import { byId, el, message, show } from "./dom.js";
 
 function ask(title, note, ...fields) {
   return new Promise((resolve) => {
@@ -9,8 +9,9 @@ function ask(title, note, ...fields) {
     const view = message(title, note);
     view.firstChild.append(el("form.buttons", { onsubmit }, fields, el("button", {}, "Go on")));
     show(view);
+    byId("view").ariaBusy = false;
     fields[0].focus();
-  });
+  }).finally(() => (byId("view").ariaBusy = true));
 }
 
 async function signIn() {
