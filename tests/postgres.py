@@ -49,4 +49,6 @@ class Postgres:
 
     def _run(self, name, *arguments):
         command = [self._programs / name, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        # With `user=`, Python would fork, and gRPC's fork handlers would disturb the open channels.
+        as_user = ["setpriv", f"--reuid={self._user}"] if self._user else []
+        subprocess.run([*as_user, *command], cwd=self.folder, check=True, stdout=subprocess.DEVNULL)

@@ -4,6 +4,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import redis
 
@@ -21,7 +22,7 @@ def default_project(client, corpus, name):
     return Seat(project=name, annotator="ann")
 
 
-def test_a_run_through_five_faults_equals_an_undisturbed_one(client, redis_server, sample):
+def test_a_run_through_five_faults_equals_an_undisturbed_one(client, redis_server, sample, pool):
     gold, ports = gold_of(sample), (free_port(), free_port())
     calm = default_project(client, sample, "undisturbed")
     expected = work(client, calm, gold)
@@ -48,7 +49,8 @@ def test_a_run_through_five_faults_equals_an_undisturbed_one(client, redis_serve
             def freeze_redis():
                 redis_server.process.send_signal(signal.SIGSTOP)
                 first.start()  # with nothing in memory, so that it needs Redis
-                wait_until(lambda: balanced.info() and metric(ports[0], "ecr_call_seconds_count"))
+                rank = partial(balanced.rank, pool, "c.0", {"quake": ["a.0"]}, ranker="lemma")
+                wait_until(lambda: rank() and metric(ports[0], "ecr_cache_failures_total"))
                 under_way.set()
 
             def kill_redis():
@@ -72,7 +74,6 @@ def test_a_run_through_five_faults_equals_an_undisturbed_one(client, redis_serve
                 asked.append(turn.question)
                 turn = balanced.answer(seat, turn.question, truth(turn.question, gold))
             assert [job.result() for job in jobs] == [None] * 5
-            assert sum(metric(port, "ecr_cache_failures_total") for port in ports)
             assert asked == expected
             stored = [entry.answer for entry in read_log(balanced, "disturbed") if entry.HasField("answer")]
             assert [(own.target_id, own.candidate_id) for own in stored] == [(q.target.id, q.shown.id) for q in asked]
