@@ -46,7 +46,7 @@ def test_conll_keeps_every_mentions_words_and_chain(tmp_path_factory, data):
     write_corpus(Corpus.of([entry]), path := tmp_path_factory.mktemp("conll") / "out.conll")
     [read] = read_conll(path, columns=12)
     assert all(chain.isdigit() for chain, _ in read.chains())
-    words = sorted("".join(read.rows[row].columns[3] for row in rows) for _, rows in read.chains())
+    words = sorted("".join(read.rows[row][3] for row in rows) for _, rows in read.chains())
     assert words == sorted("".join(text[start:end].split()) for start, end in spans)
 
 

@@ -41,6 +41,23 @@ def test_every_format_gives_the_same_corpus(tmp_path, name, saved):
     assert [entry.document.text.split() for entry in corpus] == [" ".join(SENTENCES).split()]
 
 
+@pytest.mark.parametrize("entity", ["other_file", "e9"])
+@pytest.mark.parametrize(("name", "root"), [("meantime.xml", "<Document"), ("inception.xmi", "<xmi:XMI")])
+def test_xml_neither_reads_other_files_nor_swells(tmp_path, name, root, entity):
+    other = written(tmp_path, "other", "private")
+    nested = "".join(f'<!ENTITY e{level} "{f"&e{level - 1};" * 10}">' for level in range(1, 10))
+    declared = f'<!DOCTYPE d [<!ENTITY other_file SYSTEM "{other.as_uri()}"><!ENTITY e0 "ha">{nested}]>'
+    text = TEXTS[name].replace(root, declared + root)
+    assert events(read_corpus(written(tmp_path, name, text))) == sorted(EVENTS)
+    with pytest.raises(CorpusError, match="not valid XML"):
+        read_corpus(written(tmp_path, name, text.replace("Java", f"&{entity};")))
+
+
+def test_a_comment_inside_a_token_hides_none_of_it(tmp_path):
+    text = TEXTS["meantime.xml"].replace(">quake<", "><!-- checked -->qua<?editor mark?>ke<")
+    assert events(read_corpus(written(tmp_path, "a.xml", text))) == sorted(EVENTS)
+
+
 def test_a_table_as_people_keep_it(tmp_path):
     rows = [["Events, 2026"], [], [" Doc_ID", "SENTENCE ", "Word", "Cluster ID"], ROWS[1], [], *ROWS[2:]]
     text = "\n".join(";".join(row) for row in rows)

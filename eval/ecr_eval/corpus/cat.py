@@ -2,7 +2,8 @@
 
 from collections.abc import Container
 from pathlib import Path
-from xml.etree.ElementTree import Element
+
+from lxml.etree import _Element as Element
 
 from ecr_eval.corpus.files import parse_xml, read_bytes
 from ecr_eval.corpus.model import CorpusError, Entry
@@ -21,16 +22,15 @@ def read_cat(path: Path) -> Entry:
 
 def cat_entry(place: str, name: str, root: Element, sentences: Container[str | None] | None = None) -> Entry:
     """With `sentences`, only the events in those count."""
-    text, left_out = TokenText(), set()
-    for token in root.iterfind("token"):
-        text.add(key := _id(token, "t"), (token.text or "").strip(), token.get("sentence"))
-        if sentences is not None and token.get("sentence") not in sentences:
-            left_out.add(key)
+    tokens = root.findall("token")
+    keys, numbers = [_id(token, "t") for token in tokens], [token.get("sentence") for token in tokens]
+    text = TokenText(keys, [(token.text or "").strip() for token in tokens], numbers)
+    left_out = {key for key, own in zip(keys, numbers, strict=True) if sentences is not None and own not in sentences}
     chains = _chains(root, name)
     mentions, clusters = [], {}
     for markable in root.iterfind("Markables/*"):
         anchors = [_id(anchor, "t") for anchor in markable]  # an event as such, unlike its mentions, has none
-        if markable.tag.upper().startswith(_EVENT_TAGS) and anchors and anchors[0] not in left_out:
+        if str(markable.tag).upper().startswith(_EVENT_TAGS) and anchors and anchors[0] not in left_out:
             mention_id = f"{name}:{_id(markable, 'm')}"
             mentions.append(text.mention(place, mention_id, anchors))
             clusters[mention_id] = chains.get(_id(markable, "m"), mention_id)
@@ -42,7 +42,7 @@ def _chains(root: Element, name: str) -> dict[str, str]:
     instances = {_id(markable, "m"): markable.get("instance_id") for markable in root.iterfind("Markables/*")}
     chains: dict[str, str] = {}
     for relation in root.iterfind("Relations/*"):
-        if relation.tag.upper() in _COREFERENCE_TAGS:
+        if str(relation.tag).upper() in _COREFERENCE_TAGS:
             target = next((_id(own, "m") for own in relation.iterfind("target")), f"r{_id(relation, 'r')}")
             cluster = instances.get(target) or relation.get("note") or f"{name}:event{target}"
             chains.update((_id(source, "m"), cluster) for source in relation.iterfind("source"))

@@ -32,10 +32,15 @@ class _File(msgspec.Struct):
 
 def read_corefi(path: Path) -> Iterator[Entry]:
     file = parse_json(path, read_text(path), _File)
-    names = [token.doc_name or f"{path.stem}-{token.document}" for token in file.tokens]
-    texts: dict[str, TokenText] = defaultdict(TokenText)
-    for number, (name, token) in enumerate(zip(names, file.tokens, strict=True)):
-        texts[name].add(number, token.text, token.paragraph)
+    stem = path.stem
+    names = [token.doc_name or f"{stem}-{token.document}" for token in file.tokens]
+    numbers: dict[str, list[int]] = defaultdict(list)
+    for number, name in enumerate(names):
+        numbers[name].append(number)
+    texts = {
+        name: TokenText(own, [file.tokens[n].text for n in own], [file.tokens[n].paragraph for n in own])
+        for name, own in numbers.items()
+    }
     mentions: dict[str, list[Mention]] = defaultdict(list)
     clusters: dict[str, dict[str, str]] = defaultdict(dict)
     for own in file.mentions:
@@ -45,7 +50,7 @@ def read_corefi(path: Path) -> Iterator[Entry]:
         mention_id = f"{name}:{own.start}-{own.end}"
         mentions[name].append(texts[name].mention(str(path), mention_id, range(own.start, own.end + 1)))
         if own.clustid not in (None, ""):
-            clusters[name][mention_id] = f"{path.stem}:{own.clustid}"  # named after tokens of this file
+            clusters[name][mention_id] = f"{stem}:{own.clustid}"  # named after tokens of this file
     for name, text in texts.items():
         document = text.document(name, mentions[name])
         document.ClearField("sentences")  # they are paragraphs

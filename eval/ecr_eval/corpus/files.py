@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO, TypeVar
-from xml.etree.ElementTree import Element, ParseError
 
 import msgspec
-from defusedxml import ElementTree
+from lxml import etree
 
 from ecr import limits
 from ecr_eval.corpus.model import CorpusError
@@ -61,11 +60,12 @@ def text_into(file: BinaryIO) -> Iterator[TextIO]:
         text.detach()  # or it would close the file
 
 
-def parse_xml(place: object, content: bytes) -> Element:
+def parse_xml(place: object, content: bytes) -> etree._Element:
+    """lxml opens no file that the XML names, and limits what entities expand to."""
     try:
-        return ElementTree.fromstring(content)
-    except (ParseError, ValueError, LookupError) as error:
-        raise CorpusError(f"{place}: not valid XML, or cut off: {error}") from None
+        return etree.fromstring(content, etree.XMLParser(remove_comments=True, remove_pis=True))
+    except etree.XMLSyntaxError as error:
+        raise CorpusError(f"{place}: not valid XML, or cut off: {' '.join(error.msg.split())}") from None
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -87,7 +87,10 @@ def parse_json(place: object, text: str, shape: type[Record]) -> Record:
 def _with_plain_keys(value: object) -> object:
     # "Topic" must not pass as an unknown key: the corpus would silently lose its topics.
     if isinstance(value, dict):
-        return {key.strip().lower(): _with_plain_keys(item) for key, item in value.items()}
+        return {
+            key.strip().lower(): _with_plain_keys(item) if type(item) in (dict, list) else item
+            for key, item in value.items()
+        }
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return [_with_plain_keys(item) for item in value]
     return value

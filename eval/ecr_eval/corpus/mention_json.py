@@ -70,9 +70,8 @@ def _subtopics_are_groups(records: list[_Record]) -> bool:
 
 
 def _from_conll(path: Path, name: str, records: list[_Record], source: ConllDocument) -> Document:
-    text = TokenText()
-    for _, (_, sentence, token, word, *_), _ in source.rows:
-        text.add(f"{sentence}.{token}", word, sentence)
+    rows = source.rows
+    text = TokenText([f"{row[1]}.{row[2]}" for row in rows], [row[3] for row in rows], [row[1] for row in rows])
     mentions = [
         text.mention(str(path), str(record.mention_id), [f"{record.sent_id}.{token}" for token in record.tokens_number])
         for record in records
@@ -81,19 +80,19 @@ def _from_conll(path: Path, name: str, records: list[_Record], source: ConllDocu
 
 
 def _from_contexts(path: Path, name: str, records: list[_Record]) -> Document:
-    text = TokenText()
     passages: dict[tuple[str, ...], int] = {}
-    mentions = []
+    triggers = []
     for record in sorted(records, key=lambda record: (record.sent_id, record.tokens_number)):
         if not record.mention_context:
             raise CorpusError(f"{path}: mention {record.mention_id!r} has no mention_context, and no {_TEXT_FILE}")
-        words = tuple(record.mention_context)
-        if words not in passages:
-            passages[words] = len(passages)
-            for number, word in enumerate(words):
-                text.add(f"{passages[words]}.{number}", word, passages[words])
-        keys = [f"{passages[words]}.{number}" for number in record.tokens_number_context or record.tokens_number]
-        mentions.append(text.mention(str(path), str(record.mention_id), keys))
-    document = text.document(name, mentions)
+        passage = passages.setdefault(tuple(record.mention_context), len(passages))
+        keys = [f"{passage}.{number}" for number in record.tokens_number_context or record.tokens_number]
+        triggers.append((str(record.mention_id), keys))
+    text = TokenText(
+        [f"{passage}.{number}" for words, passage in passages.items() for number in range(len(words))],
+        [word for words in passages for word in words],
+        [passage for words, passage in passages.items() for _ in words],
+    )
+    document = text.document(name, [text.mention(str(path), *own) for own in triggers])
     document.ClearField("sentences")  # a context is a paragraph
     return document

@@ -1,7 +1,7 @@
 """Builds a document from tokens, for the formats that have no running text."""
 
-from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate, groupby, pairwise
 
 from ecr.v1.document_pb2 import Document, Mention, Span
 from ecr_eval.corpus.model import CorpusError
@@ -10,20 +10,12 @@ from ecr_eval.corpus.model import CorpusError
 class TokenText:
     """Tokens joined by spaces, and sentences by line breaks. A format finds a token again by its own key."""
 
-    def __init__(self) -> None:
-        self._words: list[str] = []
-        self._starts = [0]  # of each token, and of the next
-        self._numbers: dict[Hashable, int] = {}
-        self._openers: list[int] = []  # each sentence's first token
-        self._sentence: Hashable = object()
-
-    def add(self, key: Hashable, word: str, sentence: Hashable) -> None:
-        number = self._numbers[key] = len(self._words)
-        if sentence != self._sentence:
-            self._openers.append(number)
-            self._sentence = sentence
-        self._words.append(word)
-        self._starts.append(self._starts[-1] + len(word) + 1)
+    def __init__(self, keys: Iterable[Hashable], words: Sequence[str], sentences: Iterable[Hashable]) -> None:
+        """Each has one item for each token."""
+        self._words = words
+        self._numbers = dict(zip(keys, range(len(words)), strict=True))
+        self._starts = [0, *accumulate([len(word) + 1 for word in words])]  # of each token, and of the next
+        self._sentences = list(pairwise([0, *accumulate(len(list(own)) for _, own in groupby(sentences))]))
 
     def mention(self, place: str, mention_id: str, keys: Sequence[Hashable]) -> Mention:
         if not keys:
@@ -41,7 +33,6 @@ class TokenText:
         )
 
     def document(self, document_id: str, mentions: Sequence[Mention]) -> Document:
-        bounds = list(pairwise([*self._openers, len(self._words)]))
-        text = "\n".join(" ".join(self._words[first:after]) for first, after in bounds)
-        sentences = [Span(start=self._starts[first], end=self._starts[after] - 1) for first, after in bounds]
+        text = "\n".join(" ".join(self._words[first:after]) for first, after in self._sentences)
+        sentences = [Span(start=self._starts[first], end=self._starts[after] - 1) for first, after in self._sentences]
         return Document(id=document_id, text=text, sentences=sentences, mentions=mentions)

@@ -54,29 +54,41 @@ def read_webanno(path: Path, name: str) -> LayeredText:
 
 
 def _tokens(rows: Sequence[tuple[str, str]], text: LayeredText, width: int) -> Iterator[_Token]:
-    """Builds the text. The file's offsets count UTF-16 units, so only the gaps between tokens are taken from them."""
+    """Builds the text, and yields the tokens that are annotated.
+
+    The file's offsets count UTF-16 units, so only the gaps between tokens are taken from them.
+    """
     pieces: list[str] = []
+    starts: list[int] = []
+    ends: list[int] = []
     length, sentence, word, file_start, file_end = 0, "", "", 0, 0
+    blank, most = ["_"] * width, 2 * limits.DOCUMENT_CHARACTERS
     for place, line in rows:
-        address, *cells = (cell.strip(" ") for cell in line.rstrip().split("\t"))
-        if not (row := _ROW.match(line)) or len(cells := cells[1:]) != 1 + width or not all(cells[1:]):
+        row, columns = _ROW.match(line), line.rstrip().split("\t")
+        if " " in line:
+            columns = [cell.strip(" ") for cell in columns]
+        if not row or len(columns) != 3 + width or "" in (cells := columns[3:]):
             raise CorpusError(f"{place}: expected a row of number, offsets, token and {width} more; is it cut off?")
         start, end = int(row[3]), int(row[4])
         if row[2]:  # a part of the token above
             units = word.encode("utf-16-le")
             first, last = (len(units[: 2 * (own - file_start)].decode("utf-16-le", "ignore")) for own in (start, end))
-            yield _Token(place, address, length - len(word) + first, length - len(word) + last, cells[1:])
+            yield _Token(place, columns[0], length - len(word) + first, length - len(word) + last, cells)
             continue
-        if not file_end <= start <= end <= 2 * limits.DOCUMENT_CHARACTERS:
+        if not file_end <= start <= end <= most:
             raise CorpusError(f"{place}: the offsets {start}-{end} overlap the token above, or are over the limit")
-        word = cells[0] if len(cells[0]) == end - start else _unescaped(cells[0])
-        opens = row[1] != sentence
-        gap = ("\n" if opens and pieces else " ")[: start - file_end].ljust(start - file_end)
+        word = columns[2] if len(columns[2]) == end - start else _unescaped(columns[2])
+        gap = " " * (start - file_end)
+        if row[1] != sentence:
+            sentence, gap = row[1], gap.replace(" ", "\n", 1) if pieces else gap
+            ends.append(length)
+            starts.append(length + len(gap))
         pieces += gap, word
-        length, sentence, file_start, file_end = length + len(gap) + len(word), row[1], start, end
-        text.sentences.append((length - len(word) if opens else text.sentences.pop()[0], length))
-        yield _Token(place, address, length - len(word), length, cells[1:])
+        length, file_start, file_end = length + len(gap) + len(word), start, end
+        if cells != blank:
+            yield _Token(place, columns[0], length - len(word), length, cells)
     text.text = "".join(pieces)
+    text.sentences = list(zip(starts, [*ends, length][1:], strict=True))
 
 
 def _add_spans(layer: _Layer, tokens: Sequence[_Token], spans: dict[tuple[str, str], Marked], _: LayeredText) -> None:

@@ -43,7 +43,7 @@ def _types_in_use(path: Path, content: bytes) -> Any:
     """For a file that has come without its type system."""
     used: dict[str, set[str]] = {}
     for element in parse_xml(path, content):
-        if tag := re.fullmatch(r"\{http:///(?!uima/cas)(.+)\.ecore\}(.+)", element.tag):
+        if tag := re.fullmatch(r"\{http:///(?!uima/cas)(.+)\.ecore\}(.+)", str(element.tag)):
             used.setdefault(f"{tag[1].replace('/', '.')}.{tag[2]}", set()).update(element.attrib)
     types = cassis.TypeSystem()
     for name, attributes in used.items():
