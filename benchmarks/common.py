@@ -37,6 +37,11 @@ def peak_mb(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
+def command(*arguments, program="client"):
+    line = [Path(sys.executable).with_name(f"ecr-{program}"), *map(str, arguments)]
+    return lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
+
+
 def client_json(*arguments, env=None):
     command = [sys.executable, "-m", "ecr_client", *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, env=env).stdout)

@@ -21,7 +21,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotation import wait_until_idle
-from common import header, medians, row, seconds
+from common import command, header, medians, row, seconds
 from playwright.sync_api import sync_playwright
 from sizes import conversations, corpora, write_everywhere
 
@@ -38,11 +38,6 @@ TIMES = {}
 def measure(label, action, rounds=1):
     TIMES.setdefault(label, []).append(statistics.median(seconds(action) for _ in range(rounds)))
     print(label, f"{TIMES[label][-1]:.4f}", file=sys.stderr)
-
-
-def command(*arguments, program="client"):
-    line = [Path(sys.executable).with_name(f"ecr-{program}"), *map(str, arguments)]
-    return lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
 
 
 @contextmanager
