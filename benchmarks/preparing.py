@@ -1,4 +1,4 @@
-"""The commands that are run once: fetching, exporting, importing and training. Takes about a quarter of an hour.
+"""The commands that are run once: fetching, exporting, importing and training. Takes about ten minutes.
 
 python benchmarks/preparing.py
 """
