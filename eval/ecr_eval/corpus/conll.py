@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ecr_eval.corpus.files import read_text
+from ecr_eval.corpus.files import numbered_lines
 from ecr_eval.corpus.model import CorpusError
 
 _KEPT_COLUMNS = 4  # and the last; the others hold syntax
@@ -19,15 +19,11 @@ class ConllDocument:
     """The lists have an item for each row. An object for each row is slower."""
 
     name: str
+    place: str
     part: int
-    path: Path
-    first_line: int
     rows: list[list[str]] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
     sentences: list[int] = field(default_factory=list)  # changes at an empty line
-
-    def place(self, row: int | None = None) -> str:
-        return f"{self.path}:{self.first_line if row is None else self.lines[row]}"
 
     def chains(self) -> list[tuple[str, range]]:
         """The chain id and the row numbers of each mention."""
@@ -36,7 +32,7 @@ class ConllDocument:
         for number, columns in enumerate(self.rows):
             if columns[-1] in ("-", "_"):
                 continue
-            place = self.place(number)
+            place = self.places[number]
             if _BRACKET.sub("", columns[-1]):
                 raise CorpusError(f"{place}: the last column holds {columns[-1]!r}, not -, (id), (id or id)")
             for bracket in _BRACKET.finditer(columns[-1]):
@@ -50,7 +46,7 @@ class ConllDocument:
                     mentions.append((chain, range(open_rows[chain].pop(), number + 1)))
         for chain, numbers in open_rows.items():
             if numbers:
-                raise CorpusError(f"{self.place(numbers[0])}: chain {chain} is opened, but never closed")
+                raise CorpusError(f"{self.places[numbers[0]]}: chain {chain} is opened, but never closed")
         return mentions
 
 
@@ -58,13 +54,14 @@ def read_conll(path: Path, columns: int) -> Iterator[ConllDocument]:
     """Reads documents whose rows have at least `columns` columns."""
     document = None
     seen_one, sentence = False, 0
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
+    for place, raw_line in numbered_lines(path):
+        line = raw_line.strip()
         sentence += not line
         remark = line.startswith("#")
         if remark and (begin := _BEGIN.fullmatch(line)):
             if document:
-                raise CorpusError(f"{path}:{number}: document {document.name!r} has no #end document")
-            document, seen_one = ConllDocument(begin[1], int(begin[2] or 0), path, number), True
+                raise CorpusError(f"{place}: document {document.name!r} has no #end document")
+            document, seen_one = ConllDocument(begin[1], place, int(begin[2] or 0)), True
         elif document and remark and _END.match(line):
             yield document
             document = None
@@ -72,14 +69,12 @@ def read_conll(path: Path, columns: int) -> Iterator[ConllDocument]:
             # A token can be a space or hold one, so tabs decide where there are any.
             cells = line.split("\t") if "\t" in line else line.split()
             if len(cells) < columns:
-                raise CorpusError(
-                    f"{path}:{number}: {len(cells)} columns, where {columns} are needed; is the file cut off?"
-                )
+                raise CorpusError(f"{place}: {len(cells)} columns, where {columns} are needed; is the file cut off?")
             del cells[_KEPT_COLUMNS:-1]
             document.rows.append(list(map(str.strip, cells)))
-            document.lines.append(number)
+            document.places.append(place)
             document.sentences.append(sentence)
         elif line and seen_one and not remark:
-            raise CorpusError(f"{path}:{number}: a row outside #begin document and #end document")
+            raise CorpusError(f"{place}: a row outside #begin document and #end document")
     if document:
         raise CorpusError(f"{path}: cut off: document {document.name!r} has no #end document")

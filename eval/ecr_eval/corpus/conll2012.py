@@ -28,12 +28,12 @@ def _entry(block: ConllDocument, name: str, numbers: list[int], starts: dict[int
     text = TokenText(numbers, [_word(block, own) for own in numbers], block.sentences[numbers[0] : numbers[-1] + 1])
     mentions, clusters = [], {}
     for index, (chain, rows) in enumerate(own for number in numbers if number in starts for own in starts[number]):
-        mentions.append(text.mention(block.place(rows[0]), f"{name}{part}:{index}", rows))
+        mentions.append(text.mention(block.places[rows[0]], f"{name}{part}:{index}", rows))
         clusters[mentions[-1].id] = f"{block.name}{part}:{chain}"
     document = text.document(name + part, mentions)
     if len(document.sentences) == 1:
         document.ClearField("sentences")  # the file does not mark them
-    return Entry(document, clusters=clusters, source=block.place(numbers[0]))
+    return Entry(document, clusters=clusters, source=block.places[numbers[0]])
 
 
 def _word(block: ConllDocument, number: int) -> str:
@@ -43,5 +43,5 @@ def _word(block: ConllDocument, number: int) -> str:
     if len(columns) == 3 and columns[0].isdecimal():
         return columns[1]
     raise CorpusError(
-        f"{block.place(number)}: expected the columns document, part, number, word ... chains; or number, word, chains"
+        f"{block.places[number]}: expected the columns document, part, number, word ... chains; or number, word, chains"
     )

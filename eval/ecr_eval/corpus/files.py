@@ -87,10 +87,7 @@ def parse_json(place: object, text: str, shape: type[Record]) -> Record:
 def _with_plain_keys(value: object) -> object:
     # "Topic" must not pass as an unknown key: the corpus would silently lose its topics.
     if isinstance(value, dict):
-        return {
-            key.strip().lower(): _with_plain_keys(item) if type(item) in (dict, list) else item
-            for key, item in value.items()
-        }
+        return {key.strip().lower(): _with_plain_keys(item) for key, item in value.items()}
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return [_with_plain_keys(item) for item in value]
     return value

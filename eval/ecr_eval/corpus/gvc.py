@@ -30,7 +30,7 @@ def gvc_entries(path: Path, blocks: Sequence[ConllDocument]) -> Iterator[Entry]:
     list_applies = any(document.name in incidents for document in documents)
     for document in documents:
         if list_applies and document.name not in incidents:
-            raise CorpusError(f"{document.place()}: document {document.name!r} is not in {incident_file}")
+            raise CorpusError(f"{document.place}: document {document.name!r} is not in {incident_file}")
         incident = incidents.get(document.name, "")
         if incident and splits and incident not in splits:
             raise CorpusError(f"{path.parent}: incident {incident} is in none of train.csv, dev.csv and test.csv")
@@ -51,16 +51,16 @@ def _splits(folder: Path) -> dict[str, str]:
 def _entry(document: ConllDocument, incident: str, split: str) -> Entry:
     for number, (_, _, part, *rest) in enumerate(document.rows):
         if not rest:
-            raise CorpusError(f"{document.place(number)}: 3 columns, where 4 are needed; is the file cut off?")
+            raise CorpusError(f"{document.places[number]}: 3 columns, where 4 are needed; is the file cut off?")
         if part.upper() not in _PARTS:
             raise CorpusError(
-                f"{document.place(number)}: the third column holds {part!r}, not GVC's DCT, TITLE or BODY"
+                f"{document.places[number]}: the third column holds {part!r}, not GVC's DCT, TITLE or BODY"
             )
     words = {number: row for number, row in enumerate(document.rows) if row[1] not in ("", "NEWLINE")}
     text = TokenText(words, [row[1] for row in words.values()], [row[0].rpartition(".")[0] for row in words.values()])
     mentions, clusters = [], {}
     for index, (chain, rows) in enumerate(document.chains()):
         mention_id = f"{document.name}:{index}"
-        mentions.append(text.mention(document.place(rows[0]), mention_id, [row for row in rows if row in words]))
+        mentions.append(text.mention(document.places[rows[0]], mention_id, [row for row in rows if row in words]))
         clusters[mention_id] = mention_id if chain == _CATCH_ALL_CHAIN else chain
-    return Entry(text.document(document.name, mentions), incident, split, clusters, document.place())
+    return Entry(text.document(document.name, mentions), incident, split, clusters, document.place)
