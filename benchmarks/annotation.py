@@ -1,8 +1,9 @@
-"""From an answer to the next question, with the default ranker. Takes a few minutes.
+"""From an answer to the next question, with `learned`. Takes a few minutes.
 
 python benchmarks/annotation.py [postgresql://URL]
 
 A project's embeddings are left to finish before the clock starts, except in the row that says otherwise.
+Only the first row has the second opinion: in the others, answers come faster than it can work ahead.
 """
 
 import random
@@ -15,9 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import psutil
-from common import DATA, header, peak_mb, recombined, row, seconds
+from common import DATA, header, peak_mb, quick, recombined, row, seconds
 
-from ecr_client import Client, LocalServer, Seat
+from ecr_client import Client, LocalServer, ProjectSettings, RankerSettings, Seat
 from ecr_client.projects import add_corpus
 from ecr_eval.corpus import Corpus, read_corpus
 
@@ -51,12 +52,12 @@ def place_most(client, seat, corpus):
         client.split(seat, mentions)
 
 
-def measure(label, corpus, database, *, people=1, answers=500, pause=0.0, wait=True, late=False):
+def measure(label, corpus, database, *, people=1, answers=500, pause=0.0, wait=True, late=False, ranker=None):
     gold = {mention: cluster for entry in corpus for mention, cluster in entry.clusters.items()}
     with LocalServer("--database", database) as server, Client(server.address) as client:
         seats = [Seat(project=(name := uuid.uuid4().hex), annotator="0")]
         seats += [Seat(project=name, annotator=str(number)) for number in range(1, people)]
-        client.create_project(name)
+        client.create_project(name, ProjectSettings(ranker=ranker or quick("learned")))
         add_corpus(client, name, corpus)
         if late:
             place_most(client, seats[0], corpus)
@@ -79,6 +80,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=".") as folder:
         at = sys.argv[1] if sys.argv[1:] else f"{folder}/projects.sqlite"
         header("project", "median ms", "95th centile", "99th", "first question, s", "server's peak MB")
+        fresh = RankerSettings(cache_epoch=random.getrandbits(63))
+        label = "with the second opinion, on new text, an answer every 2 s"
+        measure(label, Corpus(ecbplus.split("test").entries[:21]), at, answers=100, pause=2, wait=False, ranker=fresh)
         measure(f"{small.mention_count:,} mentions", small, at, answers=2500)
         measure(f"{large.mention_count:,} mentions, from the first moment", large, at, pause=0.05, wait=False)
         measure("the same, nine tenths done", large, at, late=True)

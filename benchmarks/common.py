@@ -9,11 +9,16 @@ import sys
 import time
 from pathlib import Path
 
-from ecr_client import Document
+from ecr_client import Document, RankerSettings
 from ecr_eval.corpus import Corpus, Entry
 from ecr_server.ranking.passages import passages_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def quick(ranker):
+    """Its settings; for `learned`, without the second opinion."""
+    return RankerSettings(name=ranker, options={"second_opinion": "false"} if ranker == "learned" else {})
 
 
 def seconds(action):

@@ -3,10 +3,11 @@
 import itertools
 import os
 import tempfile
+from dataclasses import replace
 
 import bert_score
 import grpc
-from common import DATA, client_json, header, medians, peak_mb, row, seconds
+from common import DATA, client_json, header, medians, peak_mb, quick, row, seconds
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from ecr_client import Client, Document, LocalServer, Pool
@@ -39,6 +40,12 @@ def sweeps(scorer):
     row(f"bert-score library, {len(pairs):,} pairs", f"{library:.1f}", "1.0", "")
     for ranker in ("bert", "learned", "lemma"):
         sweep(corpus, ranker, library)
+    with LocalServer() as server, Client(server.address) as client:
+        client.prepare([])
+        for label, no_cache in {"uncached": True, "cached": False}.items():
+            taken = seconds(lambda fresh=no_cache: simulate(client, corpus, Plan(recalls=[0.97], no_cache=fresh)))
+            cells = f"{taken:.1f}", f"{library / taken:.2f}", f"{peak_mb(server.process):.0f}"
+            row(f"`learned` with its second opinion, at one recall, SDK, {label}", *cells)
 
 
 def sweep(corpus, ranker, library):
@@ -47,12 +54,14 @@ def sweep(corpus, ranker, library):
         row(f"`{ranker}`, {label}", f"{taken:.1f}", f"{library / taken:.2f}", memory())
 
     with LocalServer() as server, Client(server.address) as client:
-        client.prepare([], ranker=ranker)
-        for label, plan in {"uncached": Plan([ranker], no_cache=True), "cached": Plan([ranker])}.items():
+        client.prepare([], ranker=quick(ranker))
+        plan = Plan([ranker], options=dict(quick(ranker).options))
+        for label, chosen in {"uncached": replace(plan, no_cache=True), "cached": plan}.items():
             report(
-                f"SDK, {label}", lambda p=plan: simulate(client, corpus, p), lambda: f"{peak_mb(server.process):.0f}"
+                f"SDK, {label}", lambda p=chosen: simulate(client, corpus, p), lambda: f"{peak_mb(server.process):.0f}"
             )
     command = "simulate", ECBPLUS, "--split", "test", "--ranker", ranker
+    command += tuple(f"--option={name}={value}" for name, value in plan.options.items())
     report("command, uncached", lambda: client_json(*command, "--no-cache"))
     report("command, cached", lambda: client_json(*command))
 
@@ -73,14 +82,14 @@ def single_calls(scorer):
     with LocalServer() as server, Client(server.address) as client, grpc.insecure_channel(server.address) as channel:
 
         def rank(ranker, pool, target, **pruning):
-            client.rank(pool, target.mentions[0].id, clusters, ranker=ranker, **pruning)
+            client.rank(pool, target.mentions[0].id, clusters, ranker=quick(ranker), **pruning)
 
         def library(number):
             library_score(scorer, list(itertools.product(passages([targets[number]]), passages(known))))
 
         rankers = ("bert", "learned", "lemma")
         for ranker in rankers:
-            client.prepare([Pool(known)], ranker=ranker)
+            client.prepare([Pool(known)], ranker=quick(ranker))
         # A mention from each of 15 sentences, so that no encoder has seen a target's text.
         seen = {passage.sentence for passage in passages(known)}
         targets = [t for s, t in {passages([t])[0].sentence: t for t in targets}.items() if s not in seen][:15]

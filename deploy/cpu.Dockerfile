@@ -5,7 +5,7 @@ RUN --mount=target=/source pip install --no-cache-dir "/source[server,annotate,d
 
 # The hub's cache stays behind in this stage.
 FROM installed AS encoders
-RUN ecr-server export-encoders learned bert --model-dir /opt/encoders && chmod -R a+rX /opt/encoders
+RUN ecr-server export-encoders learned bert triggers --model-dir /opt/encoders && chmod -R a+rX /opt/encoders
 
 FROM installed
 COPY --from=encoders /opt/encoders /opt/encoders

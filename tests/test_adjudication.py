@@ -11,8 +11,8 @@ from ecr.v1.project_pb2 import LogEntry
 from ecr_client import QUEUE_AUDIT, QUEUE_REVIEW, NotReadyError, StaleError
 from ecr_client.projects import agreement, final_seat
 from ecr_eval.agreement import agreement_of
-from ecr_server.annotation.coreference.audit import missed_interval
 from ecr_server.annotation.coreference.leases import LEASE_SECONDS, Leases
+from ecr_server.annotation.coreference.sampling import exact_interval
 
 
 def test_the_adjudicator_is_asked_about_just_the_disagreements(service, sample):
@@ -103,12 +103,12 @@ def test_the_audit_reports_the_real_recall(service, sample, size):
 
 @pytest.mark.parametrize("misses", [0, 3, 30, 400])
 def test_the_audits_interval_covers_95_percent(misses):
-    intervals = [missed_interval(800, 100, found) for found in range(min(misses, 100) + 1)]
+    intervals = [exact_interval(800, 100, found) for found in range(min(misses, 100) + 1)]
     chances = hypergeom(800, misses, 100).pmf(range(len(intervals)))
     assert sum(p for p, (low, high) in zip(chances, intervals, strict=True) if low <= misses <= high) >= 0.95
 
 
 def test_the_audits_interval_is_no_wider_than_it_must_be():
-    low, high = missed_interval(800, 100, 4)
+    low, high = exact_interval(800, 100, 4)
     assert hypergeom.sf(3, 800, low - 1, 100) <= 0.025 < hypergeom.sf(3, 800, low, 100)
     assert hypergeom.cdf(4, 800, high + 1, 100) <= 0.025 < hypergeom.cdf(4, 800, high, 100)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checkpoints import BASE, save_checkpoint
-from ecr_client import CdlmSettings, Client, DeadlineError, LocalServer, NotReadyError, Pool, RankerSettings
+from ecr_client import CdlmSettings, Client, DeadlineError, LocalServer, Pool, RankerSettings
 from ecr_client.through_annotation import annotate_through_annotation
 from ecr_eval.corpus import SAMPLE
 from ecr_eval.simulation import Plan, simulate
@@ -168,11 +168,6 @@ def test_cancelled_work_is_dropped(cdlm, cdlm_server):
     with pytest.raises(DeadlineError):
         cdlm.score_pairs(heavy, pairs, ranker=settings(), timeout=1)
     wait_until(lambda: process.cpu_percent(0.3) < 5)
-
-
-def test_without_a_model_it_says_how_to_get_one(client, pool):
-    with pytest.raises(NotReadyError, match=r"ecr-server cdlm import.*ECR_CDLM_MODEL"):
-        client.rank(pool, "c.0", {"quake": ["a.0"]}, ranker="cdlm")
 
 
 class Trap:

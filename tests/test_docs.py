@@ -42,14 +42,14 @@ def test_the_sdks_examples(source, tmp_path, capsys):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("commands", "files"),
+    ("commands", "files", "exports"),
     [
-        (examples("tutorial.md", "sh"), ROOT / "docs/examples"),
-        ((FIRST_RELEASE / "tutorial.sh").read_text(), FIRST_RELEASE),
+        (examples("tutorial.md", "sh"), ROOT / "docs/examples", ["datasheet.html", "predicted.csv"]),
+        ((FIRST_RELEASE / "tutorial.sh").read_text(), FIRST_RELEASE, ["for-inception.zip"]),
     ],
     ids=["today", "first release"],
 )
-def test_the_tutorial(commands, files, page, tmp_path, monkeypatch):
+def test_the_tutorial(commands, files, exports, page, tmp_path, monkeypatch):
     shutil.copytree(files, tmp_path / "docs/examples")
     monkeypatch.setenv("ECR_DATABASE", str(tmp_path / "projects.sqlite"))
     monkeypatch.chdir(tmp_path)
@@ -62,11 +62,12 @@ def test_the_tutorial(commands, files, page, tmp_path, monkeypatch):
         with serving(*command[1:]) as (url, _):
             page.goto(url)
             press(page)
-            while page.locator(".document").count():
+            while page.locator(".document").count():  # the proposals, if any, and then the questions
                 press(page, "y")
     rows = list(csv.DictReader((tmp_path / "clusters.csv").read_text("utf-8-sig").splitlines()))
-    assert len(rows) == 9 > len({row["cluster"] for row in rows})
-    assert all(row["cluster"] for row in rows)
+    assert len(rows) >= 9 and len(rows) > len({row["cluster"] for row in rows})
+    assert all(row["cluster"] and row.get("triggers") != "model_labelled" for row in rows)
+    assert all((tmp_path / name).stat().st_size for name in exports)
 
 
 def test_the_reference_has_every_call_and_every_limit():

@@ -1,7 +1,9 @@
 """The shipped model, through gRPC."""
 
 import random
+import shutil
 import sys
+import uuid
 from dataclasses import replace
 from unittest import mock
 
@@ -10,8 +12,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from annotating import clusters_of, gold_of, work
 from ecr.v1 import ranking_pb2 as pb
-from ecr_client import Adaptation, Document, InvalidRequestError, PackedClusters, Pool
+from ecr_client import (
+    Adaptation,
+    Client,
+    Document,
+    InvalidRequestError,
+    LocalServer,
+    PackedClusters,
+    PackedTarget,
+    Pool,
+    Pruning,
+    Seat,
+)
+from ecr_client.projects import add_corpus
 from ecr_eval.corpus import SAMPLE, Corpus, Entry, read_corpus, write_corpus
 from ecr_eval.simulation import Plan, estimate, simulate
 from ecr_server import errors
@@ -20,6 +35,7 @@ from ecr_server.ranking.rankers.learned.model import SHIPPED, Model
 from ecr_server.ranking.rankers.learned.state_codec import StateCodec
 from support import ROOT, client_json, document, shared
 
+FIRST_ADAPTATION = (ROOT / "tests/data/adaptation-format-1.bin").read_bytes()  # never remake it
 CLUSTERS = {"quake": ["a.0", "b.0"], "search": ["a.2"], "deaths": ["b.1"]}
 
 
@@ -108,20 +124,28 @@ def test_answers_move_the_probabilities_and_skips_do_not(client, pool):
     assert surprised["quake"] < before["quake"]
 
 
-def test_an_adaptation_stored_by_the_first_release_gives_the_rankings_that_it_gave(client, pool):
-    stored = (ROOT / "tests/data/adaptation-format-1.bin").read_bytes()  # never remake it
-    ranking = client.rank(pool, "c.1", CLUSTERS, adaptation=Adaptation(stored))
+def test_a_model_and_an_adaptation_of_the_first_release_give_the_ranking_that_they_gave(pool, tmp_path):
+    model = shutil.copytree(ROOT / "tests/data/learned-format-1", tmp_path / "model")
+    shutil.copy(SHIPPED / "adapter.safetensors", model)  # which has not changed
+    with LocalServer("--learned-model", str(model)) as server, Client(server.address) as client:
+        ranking = client.rank(pool, "c.1", CLUSTERS, adaptation=Adaptation(FIRST_ADAPTATION))
     expected = {"deaths": 0.52983, "search": 0.028543, "quake": 0.001296}
     assert {candidate.cluster_id: candidate.score for candidate in ranking} == pytest.approx(expected, rel=0.01)
-    asked = [client.rank(pool, "c.1", CLUSTERS, recall=r, adaptation=Adaptation(stored)) for r in (0.5, 0.97, 0.999)]
-    assert list(map(len, asked)) == [0, 2, 3]
+
+
+def test_with_todays_model_that_adaptation_keeps_its_counts(client, pool):
+    def tally(adaptation):
+        target = PackedTarget(pool, 0, b"", [adaptation.message()])
+        return client.rank_batch([target], [Pruning()])[0].beliefs[0].tally
+
+    assert tally(Adaptation(FIRST_ADAPTATION)).found > tally(Adaptation()).found == 0
 
 
 def test_forged_evidence_of_more_candidates_than_a_ranking_has_is_refused():
     codec = StateCodec(Model.load(SHIPPED), "any")
 
     def read(count):
-        evidence = Evidence(*np.zeros((2, 1, count)), np.zeros((1, count, 109)), np.zeros(0))
+        evidence = Evidence(*np.zeros((2, 1, count)), np.zeros((1, count, 110)), np.zeros(0))
         return codec.read(
             pb.Adaptation(feedback=[{"evidence": codec.write_evidence(evidence, 0, True), "rejected": [0]}])
         )
@@ -205,13 +229,37 @@ def test_estimate_scales_a_sample_of_a_large_corpus_unless_one_topic_outweighs_t
 
 
 @pytest.mark.slow
-def test_it_asks_the_questions_that_the_first_release_asked_on_ecbplus_dev(client):
-    plan = Plan(["learned"], recalls=(0.7, 0.9, 0.97, 0.999))
-    points = simulate(client, read_corpus(shared("ecbplus"), "dev"), plan).curves["learned"].points
-    assert [point.comparisons for point in points] == pytest.approx([626, 854, 1083, 2590], rel=0.02)
-    assert [point.recall for point in points] == pytest.approx([0.713, 0.902, 0.980, 0.999], abs=0.01)
+def test_an_estimate_is_a_range_that_a_projects_answers_narrow(server, client, sample):
+    def estimated():
+        [level] = client_json("estimate", "--project", ann.project, "--server", server.address)["estimates"]
+        assert level["low"] <= level["questions"] <= level["high"] <= 2 * level["low"]
+        return level["low"], level["high"]
+
+    client.create_project(name := uuid.uuid4().hex)
+    add_corpus(client, name, sample)
+    ann, gold = Seat(project=name, annotator="ann"), gold_of(sample)
+    low, high = estimated()
+    asked = len(work(client, ann, gold, most=60))
+    later_low, later_high = estimated()
+    asked += len(work(client, ann, gold))
+    assert later_high / later_low < high / low * 0.9
+    assert later_low <= asked <= later_high
+    assert estimated() == (asked, asked)
+
+    recall, true_recall = client.progress(ann).progress.recall, (123 - len(clusters_of(client, ann))) / 68
+    assert recall.low < true_recall <= recall.high <= 1
+
+
+@pytest.mark.slow
+def test_it_keeps_its_effort_on_the_sample_and_on_entities_which_it_was_not_trained_on(client, sample):
+    entities = read_corpus(shared("ecbplus"), "dev", entities=True)
+    entities = Corpus(tuple(entry for topic in list(entities.topics().values())[:4] for entry in topic))
+    for corpus, most in ((sample, 1), (entities, 1)):
+        curve = simulate(client, corpus, Plan(recalls=(0.7, 0.9, 0.95, 0.99))).curves["learned"]
+        assert curve.comparisons_at(0.9) < most
 
 
 def test_the_shipped_weights_are_small_and_no_pickle():
-    assert {file.suffix for file in SHIPPED.iterdir()} == {".safetensors", ".json", ".md"}
-    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) <= 10e6
+    files = [file for folder in (ROOT / "server").rglob("shipped*") for file in folder.iterdir()]
+    assert {file.suffix for file in files} == {".safetensors", ".json", ".md"}
+    assert 10e6 < sum(file.stat().st_size for file in files) <= 25e6

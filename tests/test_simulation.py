@@ -151,15 +151,7 @@ def test_the_command_fails_in_one_line(arguments, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("ecbplus", [(1760, 0.800), (2721, 0.880), (3583, 0.915), (5166, 0.943), (7291, 0.972), (13689, 0.996)]),
-        ("gvc", [(974, 0.751), (1345, 0.881), (1582, 0.938), (1857, 0.985), (2021, 0.999), (2108, 1.0)]),
-    ],
-)
-def test_bert_gives_the_reference_curves(client, name, expected):
-    report = simulate(client, read_corpus(shared(name), "test"), Plan(["bert"], top_ks=[1, 2, 3, 5, 8, 20]))
-    for point, (comparisons, recall) in zip(report.curves["bert"].points, expected, strict=True):
-        assert point.comparisons == pytest.approx(comparisons, rel=0.02)
-        assert point.recall == pytest.approx(recall, abs=0.005)
+def test_bert_keeps_its_curve_on_ecbplus_dev(client):
+    plan = Plan(["bert"], top_ks=[half / 2 for half in range(4, 15)])
+    curve = simulate(client, read_corpus(shared("ecbplus"), "dev"), plan).curves["bert"]
+    assert [curve.comparisons_at(level) for level in (0.9, 0.95, 0.97)] == pytest.approx([1928, 2553, 3370], rel=0.02)

@@ -7,11 +7,13 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from ecr_client import Client, LocalServer, NotReadyError
+from annotating import gold_of, work
+from ecr_client import Client, LocalServer, NotReadyError, Seat
+from ecr_client.projects import add_corpus, export_corpus
 from ecr_eval.corpus import SAMPLE, Corpus, write_corpus
 from ecr_eval.simulation import Plan, simulate
 from ecr_server.errors import InvalidRequestError
-from ecr_server.ranking.rankers.learned.model import SHIPPED
+from ecr_server.ranking.rankers.learned.model import SHIPPED, Model
 from ecr_server.training.corpora import read_for_training
 from ecr_server.training.learned.folds import two_folds
 from ecr_server.training.learned.tuning import averaged
@@ -28,6 +30,7 @@ def test_one_command_trains_a_model_that_serves_and_a_second_run_reproduces_it(s
             adapter.unlink()  # the second run tunes one half again, and reuses the other
         result = run("ecr_server", "train", SAMPLE, *options, "--out", tmp_path / out)
         assert result.returncode == 0, result.stderr
+        assert "Keep the shipped model." in result.stdout
     for file in (tmp_path / "first").iterdir():
         assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()
     card = (tmp_path / "first" / "MODEL_CARD.md").read_text()
@@ -40,6 +43,24 @@ def test_one_command_trains_a_model_that_serves_and_a_second_run_reproduces_it(s
         curves = simulate(client, sample, Plan(["learned", "lemma"])).curves
     assert curves["learned"].comparisons_at(0.9) < curves["lemma"].comparisons_at(0.9)
     assert "is not empty" in run("ecr_server", "train", SAMPLE, "--out", tmp_path / "first").stderr
+
+
+@pytest.mark.slow
+def test_going_on_from_the_shipped_model_learns_from_a_half_done_project_and_does_no_harm(client, sample, tmp_path):
+    client.create_project("half-done")
+    add_corpus(client, "half-done", sample)
+    work(client, ann := Seat(project="half-done", annotator="ann"), gold_of(sample), most=80)
+    placed = client.progress(ann).progress.placed
+    write_corpus(export_corpus(client, ann), exported := tmp_path / "exported.csv")
+    for source in ([exported], ["--project", "half-done"]):
+        assert f"| {placed} |" in run("ecr_server", "train", *source, "--out", tmp_path / "model", "--dry-run").stdout
+    result = run("ecr_server", "train", "--project", "half-done", "--from", "shipped", "--out", tmp_path / "model")
+    assert result.returncode == 0, result.stderr
+    [(new, old, advice)] = re.findall(r"needs (\d+) questions, and the shipped model (\d+) .*\)\. (\w+)", result.stdout)
+    assert int(new) < 1.2 * int(old)
+    assert advice == ("Use" if int(new) < 0.97 * int(old) else "Keep")
+    assert "went on from revision" in (tmp_path / "model/MODEL_CARD.md").read_text()
+    assert Model.load(tmp_path / "model").opinion_weights.tolist() == Model.load(SHIPPED).opinion_weights.tolist()
 
 
 def test_a_test_split_is_never_trained_on(sample, tmp_path):

@@ -38,14 +38,14 @@ READ_A_SEAT = (  # an admin may, anyone's
 )
 WORK_IN_A_SEAT = (
     *("NextQuestion", "AnswerQuestion", "Undo", "MoveMentions", "MergeClusters", "StartReview", "StartAudit"),
-    *("CorrectMention", "LeaveNote", "NextItem", "LabelItem"),
+    *("CorrectMention", "ConfirmDocument", "LeaveNote", "NextItem", "LabelItem"),
 )
 MANAGE = (
     *("CreateProject", "DeleteProject", "AddDocuments", "AddConversations", "UpdateProject", "ChangeMembers"),
     *("TakeBack", "ListLog", "ExportLabels", "GetTeam", "SetGuidelines"),
 )
 MAY_CALL = {
-    **dict.fromkeys(("Info", "Prepare", "ScorePairs", "Rank", "RankBatch"), RANKERS),
+    **dict.fromkeys(("Info", "Prepare", "ScorePairs", "Rank", "RankBatch", "Predict", "MarkTriggers"), RANKERS),
     "ListProjects": SIGNED_IN,
     **dict.fromkeys((*READ_A_SEAT, *WORK_IN_A_SEAT), MEMBERS),
     **dict.fromkeys(MANAGE, ADMINS),

@@ -14,7 +14,16 @@ from ecr.v1.project_pb2 import (
     ProjectDocument,
     ProjectSettings,
 )
-from ecr.v1.ranking_pb2 import POOLING_MAX, POOLING_MEAN, Candidate, CdlmSettings, Pruning, RankerSettings
+from ecr.v1.ranking_pb2 import (
+    POOLING_MAX,
+    POOLING_MEAN,
+    Candidate,
+    CdlmSettings,
+    Judgement,
+    MentionPair,
+    Pruning,
+    RankerSettings,
+)
 from ecr_client.channel import Tls
 from ecr_client.client import AsyncClient, Client
 from ecr_client.errors import (
@@ -55,9 +64,11 @@ __all__ = [
     "EcrError",
     "ExhaustedError",
     "InvalidRequestError",
+    "Judgement",
     "LocalServer",
     "Mention",
     "MentionChange",
+    "MentionPair",
     "NotFoundError",
     "NotReadyError",
     "OverloadedError",

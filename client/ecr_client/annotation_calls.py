@@ -145,6 +145,14 @@ class AnnotationCalls(Sender):
         """Takes a mention out for every annotator. The others of its cluster stay together."""
         return self.correct(seat, Change(withdraw_mention=mention_id), timeout=timeout)
 
+    def confirm_document(
+        self, seat: pb.Seat, document_id: str, *, seen: int = 0, request_id: str = "", timeout: float | None = None
+    ) -> None:
+        """Says that the mentions which a model proposed for this document are right, as they now stand."""
+        request_id = request_id or new_request_id()
+        request = pb.ConfirmDocumentRequest(seat=seat, document_id=document_id, seen=seen, request_id=request_id)
+        return self._call_without_result("ConfirmDocument", request, timeout)
+
     def leave_note(
         self, seat: pb.Seat, mention_id: str, text: str, *, request_id: str = "", timeout: float | None = None
     ) -> None:

@@ -1,5 +1,7 @@
 """The `ecr-client` command. Its subcommands import the evaluators only when they run."""
 
+import os
+
 import click
 
 from ecr.command_group import CommandGroup
@@ -8,6 +10,7 @@ from ecr_client.commands.corpus import corpus
 from ecr_client.commands.discourse import discourse
 from ecr_client.commands.estimate import estimate
 from ecr_client.commands.hosting import inception, page
+from ecr_client.commands.predict import predict, score
 from ecr_client.commands.project import project
 from ecr_client.commands.rankers import rankers
 from ecr_client.commands.simulate import simulate
@@ -18,8 +21,9 @@ from ecr_client.errors import EcrError
     cls=CommandGroup,
     extra="eval",
     expected_error=EcrError,
-    commands=[annotate, corpus, discourse, estimate, inception, page, project, rankers, simulate],
+    commands=[annotate, corpus, discourse, estimate, inception, page, predict, project, rankers, score, simulate],
 )
 @click.version_option(package_name="ecr")
 def main() -> None:
     """Links event mentions across documents with few questions: simulate it, estimate it, and do it."""
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or gRPC tells of each private server that stops

@@ -13,7 +13,7 @@ _CHANGES = {
     "add_mention": "mentions added",
     "respan_mention": "mentions re-spanned",
     "withdraw_mention": "mentions withdrawn",
-    "set_pruning": "changes of the recall",
+    "set_pruning": "changes of the recall or the budget",
     "set_order": "changes of the order",
 }
 
@@ -41,6 +41,8 @@ def describe(entry: LogEntry) -> str:
             return f"merged {entry.merge.first_id} and {entry.merge.second_id}"
         case "labelling":
             return f"labelled {entry.labelling.item_id}: {', '.join(entry.labelling.relations)}"
+        case "confirmed":
+            return f"confirmed the mentions of {entry.confirmed}"
         case "note":
             return f"note on {entry.note.mention_id}: {entry.note.text[:60]!r}"
         case "round":

@@ -110,6 +110,10 @@ class ProjectCalls(Sender):
         """Sets the share of links to find, for the mentions that have not been asked about yet."""
         return self.update_project(project, [Change(set_pruning=Pruning(recall=recall))], timeout=timeout)
 
+    def set_budget(self, project: str, questions: int, *, timeout: float | None = None) -> pb.UpdateProjectResponse:
+        """Sets the questions in all, also those already answered, of a project that was made with a budget."""
+        return self.update_project(project, [Change(set_pruning=Pruning(budget=questions))], timeout=timeout)
+
     def take_back(self, project: str, sequence: int, *, request_id: str = "", timeout: float | None = None) -> LogEntry:
         """Undoes the log entry with this sequence number, whoever made it, and returns it. Later entries stay."""
         request = pb.TakeBackRequest(project=project, sequence=sequence, request_id=request_id or new_request_id())

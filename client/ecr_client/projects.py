@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any, BinaryIO
 
 from google.protobuf.json_format import MessageToDict
@@ -9,9 +10,11 @@ from google.protobuf.json_format import MessageToDict
 from ecr.documents import InputError
 from ecr.extras import needs_extra
 from ecr.v1.annotation_pb2 import Origin, Placement, Seat, Support
+from ecr.v1.document_pb2 import Document
 from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, LogEntry, ProjectDocument
 from ecr_client.agreement import agreement_in
 from ecr_client.client import Client
+from ecr_client.errors import NotFoundError
 from ecr_client.paging import pages
 from ecr_client.snapshot import NOTES_FIELD, ORIGIN_FIELD, STATUS_FIELD, Snapshot, final_seat, snapshot_of
 from ecr_client.updates import load_corpus
@@ -19,6 +22,7 @@ from ecr_eval.agreement import Agreement
 from ecr_eval.corpus import Corpus, Entry, dump_corpus
 from ecr_eval.corpus.files import text_into
 from ecr_eval.corpus.model import Fields
+from ecr_eval.marking import CONFIRMED, MODEL_LABELLED, TRIGGERS_FIELD
 
 __all__ = ["add_corpus", "agreement", "export", "export_corpus", "final_seat", "project_names", "read_log"]
 
@@ -49,7 +53,25 @@ def _entry(source: ProjectDocument, snapshot: Snapshot) -> Entry:
     }
     clusters = {name: snapshot.clusters[name] for name in ids if name in snapshot.clusters}
     document_fields = json.loads(source.fields or "{}")
+    if source.proposed:
+        document_fields[TRIGGERS_FIELD] = CONFIRMED if source.document.id in snapshot.confirmed else MODEL_LABELLED
     return Entry(source.document, source.topic, source.split, clusters, fields=document_fields, mention_fields=fields)
+
+
+def proposals_in(client: Client, project: str) -> dict[str, Entry]:
+    """By document id: the mentions as a model proposed them, before any correction. Empty for a missing project."""
+    try:
+        sources = snapshot_of(client, final_seat(client, project)).documents
+    except NotFoundError:
+        return {}
+    proposals = {}
+    for source in filter(attrgetter("proposed"), sources):
+        document = source.document
+        mentions = (source.as_loaded if source.HasField("as_loaded") else document).mentions
+        loaded = Document(id=document.id, text=document.text, sentences=document.sentences, mentions=mentions)
+        fields = {m.id: json.loads(source.mention_fields.get(m.id) or "{}") for m in mentions}
+        proposals[document.id] = Entry(loaded, fields=json.loads(source.fields or "{}"), mention_fields=fields)
+    return proposals
 
 
 def _described(fields: Fields, placement: Placement | None) -> Fields:

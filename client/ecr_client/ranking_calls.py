@@ -5,6 +5,7 @@ from typing import Any
 
 from ecr.pool import PackedTarget, Pool
 from ecr.v1 import ranking_pb2 as pb
+from ecr.v1.document_pb2 import Document
 from ecr_client.call import Call, Sender
 from ecr_client.errors import InvalidRequestError
 from ecr_client.packed import PackedClusters
@@ -101,6 +102,30 @@ class RankingCalls(Sender):
         """Ranks many targets, each in one state for each pruning, in the packed form of RankBatch."""
         return self.send(_batch_call(targets, prunings, ranker, timeout))
 
+    def predict(
+        self,
+        pool: Pool,
+        judgements: Iterable[pb.Judgement] = (),
+        *,
+        ranker: Ranker = "",
+        timeout: float = PREPARE_TIMEOUT,
+    ) -> pb.PredictResponse:
+        """Clusters the whole pool in agreement with people's judgements, and gives the questions most worth asking."""
+        message = pb.PredictRequest(ranker=_settings(ranker), judgements=judgements)
+
+        def result(response: pb.PredictResponse) -> pb.PredictResponse:
+            pool.id = response.pool_id
+            return response
+
+        return self.send(Call("Predict", _with_pool(message, pool), result, timeout))
+
+    def mark_triggers(
+        self, documents: Iterable[Document], *, language: str = "", timeout: float = PREPARE_TIMEOUT
+    ) -> list[pb.MarkedDocument]:
+        """For each document, the words that may name an event. With no `language`, the server finds it out."""
+        request = pb.MarkTriggersRequest(documents=documents, language=language)
+        return self._call("MarkTriggers", request, lambda response: response.documents[:], timeout)
+
 
 def _batch_call(
     targets: Sequence[PackedTarget], prunings: Sequence[pb.Pruning], ranker: Ranker, timeout: float | None
@@ -129,7 +154,7 @@ def _settings(ranker: Ranker) -> pb.RankerSettings:
     return pb.RankerSettings(name=ranker) if isinstance(ranker, str) else ranker
 
 
-def _with_pool(message: pb.RankRequest | pb.ScorePairsRequest, pool: Pool) -> Callable[[bool], Any]:
+def _with_pool(message: pb.RankRequest | pb.ScorePairsRequest | pb.PredictRequest, pool: Pool) -> Callable[[bool], Any]:
     def request(resend: bool) -> Any:
         message.pool.CopyFrom(pool.reference(resend))
         return message

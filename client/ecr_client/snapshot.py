@@ -19,6 +19,7 @@ class Snapshot:
     placements: Mapping[str, Placement] = field(default_factory=dict)
     withdrawn: Mapping[str, str] = field(default_factory=dict)  # the words of each such mention
     corpus_revision: int = 0
+    confirmed: frozenset[str] = frozenset()  # the documents whose proposed mentions a person has confirmed
 
     @property
     def mention_ids(self) -> list[str]:
@@ -28,7 +29,8 @@ class Snapshot:
 def snapshot_of(client: Client, seat: Seat, placements: bool = False) -> Snapshot:
     first, *_ = exported = list(pages(lambda token: client.export_page(seat, token, placements=placements)))
     documents = [source for page in exported for source in page.documents]
-    return Snapshot(documents, dict(first.clusters), first.placements, dict(first.withdrawn), first.corpus_revision)
+    clusters, withdrawn, confirmed = dict(first.clusters), dict(first.withdrawn), frozenset(first.confirmed_documents)
+    return Snapshot(documents, clusters, first.placements, withdrawn, first.corpus_revision, confirmed)
 
 
 def reading_seat(client: Client, project: str) -> Seat:

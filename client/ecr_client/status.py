@@ -1,5 +1,6 @@
 """A project's progress, agreement and audits, for the command line and the page."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -29,6 +30,7 @@ def status_text(status: dict[str, Any]) -> str:
     parts = [f"{done['placed']:,} of {done['mentions']:,} mentions are placed, in {done['clusters']:,} clusters"]
     if "discourse" in status["settings"]:
         parts = ["a project of discourse relations"]
+    parts[0] = "\n".join([parts[0], *_outlook(done)])
     if status["contributions"]:
         rows = [
             [
@@ -53,6 +55,21 @@ def status_text(status: dict[str, Any]) -> str:
     return "\n\n".join([*parts, *map(_audit_text, status["audits"])])
 
 
+def _outlook(done: dict[str, Any]) -> Iterator[str]:
+    if waiting := done["unconfirmed_documents"]:
+        yield f"{counted(waiting, 'document')} with proposed mentions still to confirm"
+    if recall := done.get("recall"):
+        yield f"recall so far, as the ranker estimates it: {interval_text(**recall)}"
+    if "questions_left" in done:
+        yield f"{counted(done['questions_left'], 'question')} left of the budget"
+    if "expected_conll_f1" in done:
+        yield f"CoNLL F1, as the model estimates it: {100 * done['expected_conll_f1']:.1f}"
+
+
+def interval_text(value: float, low: float, high: float) -> str:
+    return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -62,9 +79,10 @@ def _audit_text(audit: dict[str, Any]) -> str:
     if not audit["sampled"]:
         found = "every pair of events has had a no, so there was nothing to sample"
     if audit["checked"] or not audit["sampled"]:
-        found += (
-            f"; recall {audit['recall']:.1%} (95% interval {audit['recall_low']:.1%} to {audit['recall_high']:.1%})"
-        )
+        found += f"; recall {interval_text(audit['recall'], audit['recall_low'], audit['recall_high'])}"
+    if precision := audit.get("precision"):
+        checked = f"{audit['model_links_checked']:,} of the model's {counted(audit['model_links'], 'link')} checked"
+        found += f"\n  {checked}; precision {interval_text(**precision)}"
     state = f"{audit['time'][:10]}, {audit['mentions']:,} mentions in {audit['clusters']:,} clusters"
     remarks = [state, *["not finished"] * (not audit["finished"]), *["out of date"] * audit["out_of_date"]]
     return f"audit: {found}\n  ({'; '.join(remarks)})"

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+METRIC_NAMES = "MUC", "B-cubed", "CEAF-e", "LEA"
+
 _Counts = NDArray[np.intp]
 
 

@@ -13,6 +13,7 @@ from ecr_server.commands.cdlm import cdlm
 from ecr_server.commands.flags import with_settings
 from ecr_server.commands.tokens import secret, token
 from ecr_server.commands.training import idf, train
+from ecr_server.commands.triggers import triggers
 from ecr_server.errors import RequestError
 from ecr_server.rpc import logs
 from ecr_server.settings import Settings
@@ -22,7 +23,7 @@ from ecr_server.settings import Settings
     cls=CommandGroup,
     extra="server",
     expected_error=RequestError,
-    commands=[backup, cdlm, idf, restore, secret, token, train],
+    commands=[backup, cdlm, idf, restore, secret, token, train, triggers],
 )
 @click.version_option(package_name="ecr")
 def main() -> None:
@@ -55,12 +56,23 @@ def serve(settings: Settings, child: bool) -> None:
 
 @main.command("export-encoders")
 @click.argument("rankers", nargs=-1, required=True)
-@with_settings("model_dir", "learned_model", "bert_encoder", "bert_layer")
-def export_encoders(settings: Settings, rankers: tuple[str, ...]) -> None:
-    """Download what RANKERS need into the model folder, for a server that has no network."""
+@click.option("--language", "languages", multiple=True, default=["en"], help="Any other needs more encoders.")
+@with_settings("model_dir", "learned_model", "cdlm_model", "trigger_model", "bert_encoder", "bert_layer")
+def export_encoders(settings: Settings, rankers: tuple[str, ...], languages: tuple[str, ...]) -> None:
+    """Download what RANKERS need into the model folder, for a server that has no network.
+
+    `triggers` in place of a ranker stands for the model of `ecr-client corpus mark`.
+    """
     from ecr_server.cache import open_cache
+    from ecr_server.ranking.rankers.base import Options
     from ecr_server.ranking.rankers.registry import Rankers
+    from ecr_server.ranking.triggers.marker import TriggerMarker
 
     for name in rankers:
-        Rankers(settings, open_cache(settings)).get(name)
+        if name == "triggers":
+            TriggerMarker(settings).encoder()
+            continue
+        ranker = Rankers(settings, open_cache(settings)).get(name)
+        for language in languages:
+            ranker.prepare([], Options(language.lower()))
     click.echo(f"ready in {settings.model_dir}: {', '.join(rankers)}")

@@ -20,6 +20,7 @@ from ecr_server.annotation.context import AnnotationContext
 from ecr_server.annotation.services import annotation_calls
 from ecr_server.cache import open_cache
 from ecr_server.ranking.pools import Pools
+from ecr_server.ranking.rankers.base import Options
 from ecr_server.ranking.rankers.registry import Rankers
 from ecr_server.ranking.service import RankingService
 from ecr_server.rpc.dispatcher import RpcDispatcher
@@ -89,7 +90,7 @@ async def _assemble(
     cache = open_cache(settings)
     rankers = Rankers(settings, cache)
     for name in filter(str.strip, settings.preload.split(",")):
-        rankers.get(name)
+        rankers.get(name).prepare([], Options())
     pools = Pools(settings.pool_cache_mb << 20, cache if settings.redis_url else None)
     annotation = annotation_calls(AnnotationContext(rankers, settings, store))
     services: dict[ServiceDescriptor, Sequence[object]] = {

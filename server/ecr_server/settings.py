@@ -43,6 +43,9 @@ class Settings:
     project_cache_mb: int = setting(1024, "Bound of the projects that are held in memory.", range=(1, None))
     disk_cache_mb: int = setting(4096, "Bound of the cache on disk.", range=(1, None))
     learned_model: Path | None = setting(None, "A folder from `ecr-server train`.  [default: the shipped model]")
+    trigger_model: Path | None = setting(
+        None, "A folder from `ecr-server triggers train`.  [default: the shipped model]"
+    )
     bert_encoder: str = setting("distilbert/distilbert-base-uncased", "Hub name or folder of the encoder of `bert`.")
     bert_layer: int | None = setting(None, "The layer that `bert` reads.  [default: the last]", range=(1, None))
     idf_table: Path | None = setting(None, "A table from `ecr-server idf`, for requests that ask for IDF.")
@@ -50,7 +53,9 @@ class Settings:
         None, "A file of precomputed pair scores, or a folder of them, for the ranker `scores`."
     )
     cross_encoders: str = setting("", "Hub names or folders for the ranker `cross-encoder`, with commas between.")
-    cdlm_model: Path | None = setting(None, "A folder from `ecr-server cdlm import` or `ecr-server cdlm train`.")
+    cdlm_model: Path | None = setting(
+        None, "A folder from `ecr-server cdlm import` or `ecr-server cdlm train`.  [default: the shipped model]"
+    )
     cdlm_precision: str = setting(
         "auto", "auto: fp16 on CUDA if it passes its check.", choices=("auto", "fp32", "fp16")
     )

@@ -9,6 +9,7 @@ from ecr_client.commands import shared
 from ecr_client.commands.corpus_options import Reader
 from ecr_client.commands.hosting import own_seat, page_options, serve_page
 from ecr_client.commands.loading import Loader, loading_options
+from ecr_client.commands.texts import with_mentions
 
 if TYPE_CHECKING:
     from ecr_client.web.site import Site
@@ -30,15 +31,17 @@ def annotate(
 ) -> None:
     """Annotate CORPUS in a browser. Run it again to resume; documents added to the file since then join the project.
 
+    CORPUS may be a folder of .txt files. A model then proposes the triggers, and you confirm each document's first.
     With --project and no CORPUS, it opens that project. With neither, it opens the sample.
     """
     from ecr_eval.corpus import SAMPLE
 
     path = path or (None if project else SAMPLE)
-    corpus = read(path) if path else None
+    corpus = read(path, texts=True) if path else None
     with open_site() as site:
         seat = own_seat(site, project or _name_for(path or SAMPLE, read.choices["split"]), annotator)
         if corpus:
+            corpus = with_mentions(corpus, read, site.client, loader.settings.ranker.language, seat.project)
             loader.load(site.client, seat.project, corpus, same_corpus_only=not project)
         elif loader.settings.ListFields() or loader.members:
             site.client.progress(seat)  # names a project that does not exist, which the next call would make

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import click
 
-from ecr_client.commands.corpus_options import Reader, corpus_out, reading_options
-from ecr_client.commands.shared import json_option, print_json
+from ecr_client.commands.connection import Connection, server_options
+from ecr_client.commands.corpus_options import Reader, corpus_out, reading_options, write_and_report
+from ecr_client.commands.shared import json_option, language_option, print_json, refuse_same_file
+from ecr_client.commands.texts import marked
 
 
 @click.group()
 def corpus() -> None:
-    """Fetch, count and convert corpora."""
+    """Fetch, count, convert and mark corpora."""
 
 
 @corpus.command()
@@ -51,11 +53,25 @@ def convert(path: Path, out: Path, read: Reader) -> None:
     """Write a corpus to OUT, as .jsonl (the project's format), .csv, .conll (CoNLL-2012), .conllu (CorefUD), .zip
     (INCEpTION) or .brat.zip.
     """
-    from ecr_eval.corpus import write_corpus
+    refuse_same_file(path, out)
+    write_and_report(read(path), out, read)
 
-    if out.exists() and out.samefile(path):
-        raise click.ClickException(f"{out} is the corpus itself; choose another name")
-    counts, *remarks = write_corpus(read(path), out, layer=read.choices["layer"], feature=read.choices["feature"])
-    click.echo(counts)
-    for line in remarks:
-        click.echo(line, err=True)
+
+@corpus.command()
+@click.argument("path", metavar="TEXTS", type=Path)
+@corpus_out
+@reading_options
+@language_option
+@server_options
+def mark(path: Path, out: Path, read: Reader, language: str, connection: Connection) -> None:
+    """Propose the triggers of events in TEXTS, and write the corpus to OUT. The proposals are model-labelled.
+
+    TEXTS is a .txt file, or a folder or zip of them; a document's id is its file's name without the ending. It can
+    also be a corpus, whose own mentions are then dropped.
+    """
+    refuse_same_file(path, out)
+    if read.choices["entities"]:
+        raise click.UsageError("the model proposes only events")
+    with connection.opening() as connect:
+        texts = read(path, texts=True)
+        write_and_report(marked(connect(), texts, language), out, read)

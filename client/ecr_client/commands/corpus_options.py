@@ -24,12 +24,21 @@ feature_option = click.option("--feature", default="", help="INCEpTION: the feat
 class Reader(NamedTuple):
     choices: dict[str, Any]
 
-    def __call__(self, path: Path) -> "Corpus":
+    def __call__(self, path: Path, texts: bool = False) -> "Corpus":
         from ecr_eval.corpus import read_corpus
 
-        corpus = read_corpus(path, **self.choices)
+        corpus = read_corpus(path, texts=texts, **self.choices)
         click.echo("\n".join(corpus.account), err=True)
         return corpus
+
+
+def write_and_report(corpus: "Corpus", out: Path, read: Reader) -> None:
+    from ecr_eval.corpus import write_corpus
+
+    counts, *remarks = write_corpus(corpus, out, layer=read.choices["layer"], feature=read.choices["feature"])
+    click.echo(counts)
+    for line in remarks:
+        click.echo(line, err=True)
 
 
 def reading_options(command: Command) -> Command:
@@ -47,10 +56,11 @@ def reading_options(command: Command) -> Command:
     @layer_option
     @feature_option
     @click.option("--label", "labels", multiple=True, help="Only spans with this label are events; * is any text.")
+    @click.option("--entities", is_flag=True, help="The mentions to link are of entities, not of events.")
     @click.option("--user", default="", help="Whose annotations to read, of several people's; * is everyone's.")
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        names = "split", "grouping", "columns", "layer", "feature", "labels", "user"
+        names = "split", "grouping", "columns", "layer", "feature", "labels", "entities", "user"
         choices = {name: values.pop(name) for name in names}
         command(read=Reader(choices), **values)
 

@@ -84,7 +84,7 @@ def page(open_site: "shared.Opener[Site]") -> None:
 @click.command()
 @click.option("--ranker", metavar="NAME", default="", help="The ranker.  [default: learned]")
 @click.option("--suggestions", type=click.IntRange(1, 20), default=3, show_default=True, help="For each mention.")
-@shared.language_option
+@click.option("--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code.")
 @server_options
 @site_options(8751, only_ranks=True)
 def inception(ranker: str, suggestions: int, language: str, open_site: "shared.Opener[Site]") -> None:

@@ -68,11 +68,13 @@ def loading_options(command: Command) -> Command:
     @ranker_option
     @click.option("--recall", type=shared.RECALL, help="The share of links to find.  [default: 0.97]")
     @click.option("--k", type=click.FloatRange(0, 1e9), help="Ask about the best K clusters instead.")
-    @click.option("--language", default="", help="The text's language, as an ISO 639-1 code.  [default: en]")
+    @click.option("--budget", type=shared.BUDGET, help="Instead, predict the clusters, and ask only so many questions.")
+    @shared.language_option
     @functools.wraps(command)
     def run(members: tuple[str, ...], import_as: "ImportAs | None", **values: Any) -> None:
-        names = "independent", "apart_by", "ranker", "options", "recall", "k", "language"
+        names = "independent", "apart_by", "ranker", "options", "recall", "k", "budget", "language"
         settings = _settings(**{name: values.pop(name) for name in names})
+        settings.entities = values["read"].choices["entities"]
         command(loader=Loader(settings, members, import_as), **values)
 
     return run
@@ -85,13 +87,14 @@ def _settings(
     options: dict[str, str],
     recall: float | None,
     k: float | None,
+    budget: int | None,
     language: str,
 ) -> ProjectSettings:
     settings = ProjectSettings(apart_by=apart_by.strip().casefold())
     if ranker or language or options:
         settings.ranker.MergeFrom(RankerSettings(name=ranker.lower(), language=language.lower(), options=options))
-    if recall or k is not None:
-        settings.pruning.MergeFrom(Pruning(recall=recall, top_k=k))
+    if recall or k is not None or budget is not None:
+        settings.pruning.MergeFrom(Pruning(recall=recall, top_k=k, budget=budget))
     if independent:
         settings.teamwork = TEAMWORK_INDEPENDENT
     return settings

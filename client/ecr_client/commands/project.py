@@ -62,11 +62,12 @@ def export(name: str, out: Path, annotator: str | None, as_log: bool, connection
         raise click.UsageError("the log is JSON Lines, so OUT must end in .jsonl")
     with connection.client() as client:
         seat = Seat(project=name, annotator=annotator) if annotator else projects.final_seat(client, name)
-        overview = client.progress(seat)
-        if annotator and annotator not in overview.annotators and not as_log:
-            raise click.ClickException(f"{annotator!r} has not annotated; choose from {', '.join(overview.annotators)}")
+        annotators = client.progress(seat).annotators
+        if annotator and annotator not in annotators and not as_log:
+            raise click.ClickException(f"{annotator!r} has not annotated; choose from {', '.join(annotators)}")
         with replacing(out) as file:
             account = projects.export(client, name, "log" if as_log else format_of(out), file, annotator, **names)
+        overview = client.progress(seat)  # with a budget, the export may have placed mentions
     if as_log:
         click.echo(f"{out}: the log{f' entries of {annotator}' if annotator else ''}")
     elif overview.settings.HasField("discourse"):

@@ -12,7 +12,9 @@ from ecr_client.commands import shared
 from ecr_client.commands.connection import Connection, project_options
 from ecr_client.commands.corpus_options import Reader, reading_options
 from ecr_client.commands.loading import Loader, import_options, loading_options
+from ecr_client.commands.texts import with_mentions
 from ecr_client.history import describe, standing_steps
+from ecr_client.snapshot import reading_seat
 
 if TYPE_CHECKING:
     from ecr_client.updates import ImportAs
@@ -26,8 +28,8 @@ if TYPE_CHECKING:
 def add(name: str, path: Path, read: Reader, loader: Loader, connection: Connection) -> None:
     """Add the new documents of CORPUS to the project NAME, which is made if it is not there."""
     with connection.opening() as connect:
-        corpus = read(path)
-        loader.load(connect(), name, corpus)
+        corpus, client = read(path, texts=True), connect()
+        loader.load(client, name, with_mentions(corpus, read, client, loader.settings.ranker.language, name))
 
 
 @click.command()
@@ -49,7 +51,9 @@ def update(
     from ecr_client.updates.summary import summary
 
     with connection.opening() as connect:
-        corpus, client = read(path), connect()
+        corpus, client = read(path, texts=True), connect()
+        language = client.progress(reading_seat(client, name)).settings.ranker.language
+        corpus = with_mentions(corpus, read, client, language, name)
         plan = plan_update(client, name, corpus, import_as)
         if not import_as and any(entry.clusters for entry in corpus):
             plan.remarks.append("The file's own clusters are not used; those of the project stay.")
@@ -69,13 +73,16 @@ def update(
 @click.argument("name")
 @click.option("--recall", type=shared.RECALL, help="The share of links to find.")
 @click.option("--k", type=click.FloatRange(0, 1e9), help="Ask about the best K clusters instead.")
+@click.option(
+    "--budget", type=shared.BUDGET, help="For a project with a budget: its questions in all, also those asked."
+)
 @project_options
-def set_pruning(name: str, recall: float | None, k: float | None, connection: Connection) -> None:
+def set_pruning(name: str, recall: float | None, k: float | None, budget: int | None, connection: Connection) -> None:
     """Change how many questions the mentions get that have not been asked about yet."""
-    if recall is None and k is None:
-        raise click.UsageError("give --recall or --k")
+    if recall is None and k is None and budget is None:
+        raise click.UsageError("give --recall, --k or --budget")
     with connection.client() as client:
-        done = client.update_project(name, [Change(set_pruning=Pruning(recall=recall, top_k=k))])
+        done = client.update_project(name, [Change(set_pruning=Pruning(recall=recall, top_k=k, budget=budget))])
     click.echo(f"Changed. `ecr-client project undo` takes it back, as entry {done.sequence}.")
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import click
@@ -14,9 +15,10 @@ Opened = TypeVar("Opened")
 Opener = Callable[[], AbstractContextManager[Opened]]
 
 RECALL = click.FloatRange(0, 1, min_open=True)
+BUDGET = click.IntRange(0, 10**9)
 
 language_option = click.option(
-    "--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code."
+    "--language", default="", help="The text's language, as an ISO 639-1 code; mul for several.  [default: detected]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -31,6 +33,11 @@ def column_option(roles: str) -> Callable[[Command], Command]:
     return click.option(
         "--column", "columns", metavar="ROLE=HEADING", multiple=True, callback=by_role, help=explanation
     )
+
+
+def refuse_same_file(path: Path, out: Path) -> None:
+    if out.exists() and path.exists() and out.samefile(path):
+        raise click.ClickException(f"{out} is the corpus itself; choose another name")
 
 
 def print_json(value: object) -> None:

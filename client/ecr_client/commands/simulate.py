@@ -11,6 +11,7 @@ from ecr_client.commands.connection import Connection, server_options
 from ecr_client.commands.corpus_options import Reader, reading_options
 from ecr_client.commands.ranker_options import ranker_option
 from ecr_client.commands.shared import (
+    BUDGET,
     RECALL,
     OutputFile,
     json_option,
@@ -18,6 +19,7 @@ from ecr_client.commands.shared import (
     print_json,
     progress_bar,
 )
+from ecr_client.commands.texts import language_for
 
 _FRACTION = click.FloatRange(0, 1)
 _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
@@ -30,6 +32,9 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @ranker_option
 @click.option("--k", "top_ks", type=click.FloatRange(0, 1e9), multiple=True, help="Ask about the best K clusters.")
 @click.option("--recall", "recalls", type=RECALL, multiple=True, help="Ask enough to find this share of the links.")
+@click.option(
+    "--budget", "budgets", type=BUDGET, multiple=True, help="Predict the clusters, and ask so many questions."
+)
 @click.option("--threshold", "thresholds", type=float, multiple=True, help="Ask about clusters that score this much.")
 @click.option(
     "--lambda", "trigger_weights", type=_FRACTION, multiple=True, help="The trigger's weight.  [default: 0.7]"
@@ -38,7 +43,7 @@ _LAMBDA_SWEEP = tuple(tenth / 10 for tenth in range(11))
 @click.option("--pooling", type=click.Choice(["max", "mean"], case_sensitive=False), default="max", show_default=True)
 @click.option("--idf", is_flag=True, help="Weigh tokens in `bert` by the server's IDF table.")
 @click.option("--exhaustive", is_flag=True, help="cdlm: score every pair, not a shortlist.")
-@click.option("--first-stage", metavar="NAME", default="bert", show_default=True, help="cdlm: the cheap ranker.")
+@click.option("--first-stage", metavar="NAME", default="learned", show_default=True, help="cdlm: the cheap ranker.")
 @click.option(
     "--shortlist", type=click.IntRange(1, 10**6), default=8, show_default=True, help="cdlm: clusters to rescore."
 )
@@ -74,30 +79,34 @@ def simulate(
     """Count the questions that annotating CORPUS would take, answering them from its gold labels.
 
     With no CORPUS, it runs on a small model-labelled sample. With no pruning option, it sweeps each ranker's whole
-    curve. --ranker, --k, --recall, --threshold and --lambda can be repeated.
+    curve. --ranker, --k, --recall, --budget, --threshold and --lambda can be repeated.
     """
     with (
         TemporaryDirectory(prefix="ecr-") as scratch,
         connection._replace(database=f"{scratch}/projects").opening() as connect,
     ):
-        from ecr_client.through_annotation import annotate_through_annotation
+        from ecr_client.through_annotation import annotate_through_annotation, spend_through_annotation
         from ecr_eval import simulation
         from ecr_eval.corpus import SAMPLE
         from ecr_eval.simulation.table import simulation_table
-        from ecr_eval.simulation.through_ranking import annotate_through_ranking
 
         if lambda_sweep:
             choices["trigger_weights"] = _LAMBDA_SWEEP
         if choices["trigger_weights"] and not choices["rankers"]:
             choices["rankers"] = ("lemma", "bert")  # the rankers that have a lambda
-        if path is None and not choices["rankers"] and not choices["recalls"]:
+        if path is None and not choices["rankers"] and not choices["recalls"] and not choices["budgets"]:
             choices["rankers"] = ("lemma", "learned")
         cdlm = CdlmSettings(**{field.name: choices.pop(field.name) for field in CdlmSettings.DESCRIPTOR.fields})
-        plan = simulation.Plan(cdlm=cdlm, **choices)
         corpus = read(path or SAMPLE)
+        choices["language"] = language_for(corpus, choices["language"]) if path else choices["language"] or "en"
+        plan = simulation.Plan(cdlm=cdlm, **choices)
         with progress_bar(plan.runs * corpus.mention_count) as progress:
-            route = annotate_through_annotation if through == "annotation" else annotate_through_ranking
-            report = simulation.simulate(connect(), corpus, plan, progress, route)
+            if through == "annotation":
+                report = simulation.simulate(
+                    connect(), corpus, plan, progress, annotate_through_annotation, spend_through_annotation
+                )
+            else:
+                report = simulation.simulate(connect(), corpus, plan, progress)
     if as_json:
         print_json(report.as_json())
     else:

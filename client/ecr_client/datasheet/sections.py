@@ -16,7 +16,7 @@ from ecr_client.history import standing_steps
 from ecr_client.paging import pages
 from ecr_client.projects import read_log
 from ecr_client.snapshot import Snapshot, final_seat, snapshot_of
-from ecr_client.status import counted
+from ecr_client.status import counted, interval_text
 
 _SIZE_BANDS = ((1, "1"), (2, "2"), (5, "3 to 5"), (10, "6 to 10"), (20, "11 to 20"), (50, "21 to 50"))
 _ORIGINS = {
@@ -25,6 +25,7 @@ _ORIGINS = {
     pb.ORIGIN_IMPORTED: "Imported with the corpus file",
     pb.ORIGIN_EDITED: "Moved, split or merged by hand",
     pb.ORIGIN_RULED: "Ruled by an adjudicator",
+    pb.ORIGIN_MODEL_LABELLED: "Model-labelled: predicted, and confirmed by no person",
     pb.ORIGIN_SKIPPED: "Skipped, and still open",
     pb.ORIGIN_UNSPECIFIED: "Not placed yet",
 }
@@ -53,6 +54,7 @@ def sections_of(client: Client, project: str) -> Iterator[Block]:
         yield from _people(team)
         yield from _agreement(team, overview, log)
         yield from _audits(overview, team)
+        yield from _precision(overview)
         yield from _ranker(overview.settings, info, team, log)
     if guidelines := client.guidelines(seat):
         yield from (Heading("Guidelines"), guidelines)
@@ -79,7 +81,18 @@ def _corpus(snapshot: Snapshot, overview: pb.GetProgressResponse) -> Iterator[Bl
     yield Heading("The corpus")
     if done.placed < done.mentions:
         yield f"The work is not finished: {counted(done.mentions - done.placed, 'mention')} still to place."
-    yield "A cluster is the mentions of one event. Mentions were compared only within a topic."
+    noun = "entity" if overview.settings.entities else "event"
+    yield f"A cluster is the mentions of one {noun}. Mentions were compared only within a topic."
+    if proposed := sum(source.proposed for source in snapshot.documents):
+        yield (
+            f"A model proposed the mentions of {counted(proposed, 'document')}. A person has confirmed those of "
+            f"{proposed - done.unconfirmed_documents:,}; the others are model-labelled."
+        )
+    if done.HasField("expected_conll_f1"):
+        yield (
+            "A model predicted the clusters, and people answered a budget of questions about them. By the model's own "
+            f"estimate, which is no measurement, their CoNLL F1 is {100 * done.expected_conll_f1:.1f}."
+        )
     yield Table(["What", "Count"], list(counts.items()))
     yield Heading("Cluster sizes")
     bands = Counter(next((name for most, name in _SIZE_BANDS if size <= most), "over 50") for size in sizes.values())
@@ -163,6 +176,25 @@ def _audits(overview: pb.GetProgressResponse, team: pb.GetTeamResponse) -> Itera
     yield Table(["Date", "Checked", "Missed links", "Recall", "95% interval", "The clusters"], rows)
 
 
+def _precision(overview: pb.GetProgressResponse) -> Iterator[Block]:
+    if not overview.settings.pruning.HasField("budget"):
+        return
+    yield Heading("Audited precision of the model's links")
+    if not (audits := [audit for audit in overview.audits if audit.HasField("precision")]):
+        yield "No audit was made, so the share of the model's links that are right is not known."
+        return
+    yield "A person checked a random sample of the model-labelled mentions, each against the first of its cluster."
+    rows = [
+        [
+            _day(audit.time.seconds),
+            f"{audit.model_links_checked:,} of {audit.model_links:,}",
+            interval_text(audit.precision.value, audit.precision.low, audit.precision.high),
+        ]
+        for audit in audits
+    ]
+    yield Table(["Date", "Checked", "Precision"], rows)
+
+
 def _ranker(
     settings: ProjectSettings, info: InfoResponse, team: pb.GetTeamResponse, log: list[LogEntry]
 ) -> Iterator[Block]:
@@ -180,7 +212,7 @@ def _ranker(
         rules = MessageToDict(pruning, preserving_proto_field_name=True)
         rows.append([f"Candidates asked about, from {_day(entry.time.seconds)}", _listed(rules)])
     for installed in info.rankers:
-        if installed.name == settings.ranker.name and installed.calibrated:
+        if installed.name == settings.ranker.name and installed.calibrated and not settings.pruning.HasField("budget"):
             rows.append(["Learned from the answers", "no" if settings.no_adaptation else "yes"])
     rows.append(["Order", "by document" if settings.document_order else "topic by topic"])
     if settings.apart_by:

@@ -45,6 +45,7 @@ _REQUESTS: dict[str, Any] = {
         pb.ListDocumentsRequest,
         pb.GetDocumentRequest,
         pb.CorrectMentionRequest,
+        pb.ConfirmDocumentRequest,
         pb.LeaveNoteRequest,
         pb.ListStepsRequest,
         pb.GetGuidelinesRequest,

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from ecr.documents import InputError
+from ecr.language import ENGLISH, MIXED, language_of_texts
 from ecr.v1.annotation_pb2 import UpdateProjectResponse
 from ecr.v1.project_pb2 import TEAMWORK_INDEPENDENT, ProjectDocument, ProjectSettings
 from ecr_client.client import Client
@@ -14,6 +15,7 @@ from ecr_client.updates.imported_clusters import ImportAs
 from ecr_client.updates.matching import is_similar
 from ecr_client.updates.plan import UpdatePlan, plan_for
 from ecr_eval.corpus import Corpus
+from ecr_eval.corpus.language import language_remark
 
 _ATTEMPTS = 10  # colleagues may be adding documents at the same moment
 
@@ -54,12 +56,13 @@ def load_corpus(
         if same_corpus_only:
             _refuse_another_corpus(project, plan)
         _refuse_changed_documents(plan)
+        settings = make_with and _with_language(client, project, make_with, plan)
         try:
             done = client.update_project(
                 project,
                 plan.changes(whole=False),
                 members=members,
-                make_with=make_with,
+                make_with=settings,
                 corpus_revision=plan.snapshot.corpus_revision,
             )
             break
@@ -76,6 +79,25 @@ def _snapshot(client: Client, project: str, may_be_missing: bool) -> Snapshot:
         if may_be_missing:
             return Snapshot()
         raise
+
+
+def _with_language(client: Client, project: str, settings: ProjectSettings, plan: UpdatePlan) -> ProjectSettings:
+    """Unless one is given, a new project gets the language of its texts, and an English one takes no others."""
+    texts = [new.document.text for old, new in plan.pairs if not old]
+    if settings.ranker.language or not texts or (language := language_of_texts(texts)) == ENGLISH:
+        return settings
+    try:
+        held = client.progress(final_seat(client, project)).settings.ranker.language
+    except NotFoundError:
+        (settings := deepcopy(settings)).ranker.language = language
+        plan.remarks.append(language_remark(language))
+        return settings
+    if held == ENGLISH:
+        raise InputError(
+            f"the project {project!r} is for English, but the new documents are in {language!r}. Make a project for "
+            f"all of them with --language {MIXED}, or add them all the same with --language {ENGLISH}"
+        )
+    return settings
 
 
 def _refuse_another_corpus(project: str, plan: UpdatePlan) -> None:

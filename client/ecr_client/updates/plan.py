@@ -16,6 +16,7 @@ from ecr_client.updates.tables import completed_from
 from ecr_client.updates.text_map import TextMap
 from ecr_eval.corpus import Corpus, Entry
 from ecr_eval.corpus.model import Fields
+from ecr_eval.marking import MODEL_LABELLED, TRIGGERS_FIELD
 
 
 @dataclass
@@ -59,6 +60,7 @@ def plan_for(snapshot: Snapshot, corpus: Corpus, whole: bool, import_as: ImportA
         if old and entry.from_table:
             entry = completed_from(old, entry)
         new = ProjectDocument(document=entry.document, topic=entry.topic, split=entry.split)
+        new.proposed = entry.fields.get(TRIGGERS_FIELD) == MODEL_LABELLED
         if not entry.has_document_id:
             new.document.id = old.document.id if old else document_ids.like(entry.document.id)
         text_map = TextMap(old.document.text, entry.document.text) if old else None

@@ -13,23 +13,25 @@ from ecr_eval.corpus.model import CorpusError, Entry
 from ecr_eval.corpus.tokens import TokenText, run_lengths
 
 _EVENT_TAGS = ("ACTION", "NEG", "EVENT")
+_ENTITY_TAGS = ("HUMAN", "NON_HUMAN", "LOC", "TIME_", "ENTITY")
 _COREFERENCE_TAGS = ("REFERS_TO", "CROSS_DOC_COREF", "INTRA_DOC_COREF")  # the other relations are of time or cause
 
 
 def cat_entry(
     file: File, name: str, parsed: CatFile, choices: Choices, sentences: Container[str] | None = None
 ) -> Entry:
-    """With `sentences`, only the events in those count."""
+    """With `sentences`, only the mentions in those count."""
     if not parsed.words or (section := next(parsed.root.iterchildren("Markables"), None)) is None:
         raise OtherFileError(f"{file}: not CAT XML, which has <token> and <Markables> under its root")
     text = TokenText(parsed.words, run_lengths(parsed.sentences))
     markables = section[:]
     chains = _chains(parsed.root, markables, name)
     mentions, clusters = [], {}
+    nouns, wanted_tags = ("entities", _ENTITY_TAGS) if choices.entities else ("events", _EVENT_TAGS)
     for markable in filter(len, markables):  # an event as such, unlike its mentions, has no tokens
         tag, key = str(markable.tag), _id(markable, "m_id")
-        if not (choices.keeps(tag) if choices.labels else tag.upper().startswith(_EVENT_TAGS)):
-            account.left_out("markables that are not events", tag)
+        if not (choices.keeps(tag) if choices.labels else tag.upper().startswith(wanted_tags)):
+            account.left_out(f"markables that are not {nouns}", tag)
             continue
         try:
             anchors = sorted(
@@ -38,7 +40,7 @@ def cat_entry(
         except ValueError:
             raise CorpusError(f"{file}: markable {key!r}: a token is outside the text") from None
         if sentences is not None and parsed.sentences[anchors[0]] not in sentences:
-            account.left_out("events outside the listed sentences")
+            account.left_out(f"{nouns} outside the listed sentences")
             continue
         mentions.append(text.mention(mention_id := f"{name}:{key}", anchors))
         clusters[mention_id] = chains.get(key, mention_id)

@@ -19,6 +19,9 @@ class Choices:
     feature: str = ""  # that names their clusters
     labels: Sequence[str] = ()  # keep only spans with one of these; * stands for anything
     user: str = ""  # whose annotations, where a file has several people's; * keeps everyone's
+    entities: bool = False  # of a corpus that has both, read the mentions of entities in place of those of events
+    texts: bool = False  # take .txt files as plain texts, if they are no corpus
+    unlisted: bool = False  # of ECB+, also read the sentences whose triggers are marked but whose links are not checked
 
     def keeps(self, *values: str) -> bool:
         if not self.labels:

@@ -19,8 +19,9 @@ from ecr_eval.corpus.mention_texts import text_file
 from ecr_eval.corpus.model import CorpusError, Entry
 from ecr_eval.corpus.xmi import TYPE_SYSTEM_FILE
 
-_OF_ENTITIES = re.compile(r"(.*_)?(entity_(\w+_)?mentions|entities|mixed)\.json", re.IGNORECASE)
-_OF_MENTIONS = re.compile(r"(.*_)?(event_(\w+_)?mentions|events)\.json", re.IGNORECASE)
+_OF_ENTITIES = re.compile(r"(.*_)?(entity_(\w+_)?mentions|entities)\.json", re.IGNORECASE)
+_MIXED = re.compile(r"(.*_)?mixed\.json", re.IGNORECASE)
+_OF_EVENTS = re.compile(r"(.*_)?(event_(\w+_)?mentions|events)\.json", re.IGNORECASE)
 
 _SETTINGS = (TYPE_SYSTEM_FILE, "annotation.conf")
 _NAMES_A_RELEASE = re.compile(r"(?<![a-z])(v\d|\d\.\d|release|version|old|copy|backup|intra)", re.IGNORECASE)
@@ -46,7 +47,7 @@ def read_collection(path: Path, files: Sequence[File], choices: Choices, unzippe
         for file in files:
             account.left_out("files that are no part of ECB+", file, not is_ecbplus_file(file) and file != listed)
         return "ECB+", list(read_ecbplus(ecbplus, listed, choices))
-    candidates, others = _candidates(path, _to_read(path, files, choices.split), choices)
+    candidates, others = _candidates(path, _to_read(path, files, choices), choices)
     if not candidates and (zips := list(filter(is_zip, files))):
         unzipped = [inner for file in zips for inner in unzipper.files(file)]
         return read_collection(path, [file for file in files if not is_zip(file)] + unzipped, choices, unzipper)
@@ -68,22 +69,24 @@ def _below(path: Path, file: File) -> tuple[str, ...]:
     return file.parts[len(path.parts) :]
 
 
-def _to_read(path: Path, files: Sequence[File], split: str | None) -> list[File]:
-    """Without the files that another's reader opens, those of entities beside those of events, and other splits."""
-    of_events = [file for file in files if _OF_MENTIONS.fullmatch(file.name)]
-    opened = {str(text_file(file)) for file in of_events}
+def _to_read(path: Path, files: Sequence[File], choices: Choices) -> list[File]:
+    """Without the files that another's reader opens, those of the other kind of mention, and other splits."""
+    chosen, other = (_OF_ENTITIES, _OF_EVENTS) if choices.entities else (_OF_EVENTS, _OF_ENTITIES)
+    of_mentions, split = [file for file in files if chosen.fullmatch(file.name)], choices.split
+    opened = {str(text_file(file)) for file in of_mentions}
     opened |= {str(file).removesuffix(".ann") + ".txt" for file in files if file.suffix == ".ann"}
     opened |= {str(file.with_name(name)) for file in files if file.name == gvc.GOLD_FILE for name in gvc.LISTS}
     wanted = [file for file in files if str(file) not in opened and file.name not in _SETTINGS]
-    if of_events:
-        entities = [file for file in wanted if _OF_ENTITIES.fullmatch(file.name)]
-        account.left_out("files of entity mentions", entities and entities[0], len(entities))
-        wanted = [file for file in wanted if file not in entities]
-        if any(split_in(file.stem) for file in of_events):
-            repeats = [file for file in of_events if re.search("(^|_)all_", file.name, re.IGNORECASE)]
+    if of_mentions:
+        others = [file for file in wanted if other.fullmatch(file.name) or _MIXED.fullmatch(file.name)]
+        noun = "event" if choices.entities else "entity"
+        account.left_out(f"files of {noun} mentions", others and others[0], len(others))
+        wanted = [file for file in wanted if file not in others]
+        if any(split_in(file.stem) for file in of_mentions):
+            repeats = [file for file in of_mentions if re.search("(^|_)all_", file.name, re.IGNORECASE)]
             account.left_out("files that repeat those of the splits", repeats and repeats[0], len(repeats))
             wanted = [file for file in wanted if file not in repeats]
-    if split and any(split_in(*_below(path, file)) == split for file in of_events):
+    if split and any(split_in(*_below(path, file)) == split for file in of_mentions):
         return [file for file in wanted if split_in(*_below(path, file)) in ("", split)]
     return wanted
 

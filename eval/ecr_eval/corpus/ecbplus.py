@@ -47,7 +47,8 @@ def read_ecbplus(files: Sequence[File], list_file: File, choices: Choices) -> It
         if name.split("_")[0] in topics:
             raise CorpusError(f"{list_file}: {name}.xml is in the sentence list, but the file is missing")
     for name in sorted([name for name in by_name if _split_of(name) == choices.split] or by_name, key=natural_key):
-        entry = cat_entry(by_name[name], name, parse_cat(by_name[name]), choices, listed.get(name, set()))
+        sentences = None if choices.unlisted else listed.get(name, set())
+        entry = cat_entry(by_name[name], name, parse_cat(by_name[name]), choices, sentences)
         yield replace(entry, topic=ecbplus_topic(name, choices.grouping), split=_split_of(name))
 
 

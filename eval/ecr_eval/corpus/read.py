@@ -9,11 +9,12 @@ from ecr_eval.corpus import account
 from ecr_eval.corpus.check import checked, report_groups
 from ecr_eval.corpus.choices import Choices, Grouping
 from ecr_eval.corpus.collection import read_collection
-from ecr_eval.corpus.files import folder_name
+from ecr_eval.corpus.files import OtherFileError, folder_name
 from ecr_eval.corpus.folders import Unzipper, folder_files, is_zip
 from ecr_eval.corpus.formats import KNOWN, read_file
 from ecr_eval.corpus.layers import layered_entries
 from ecr_eval.corpus.model import Corpus, CorpusError, Entry, split_name
+from ecr_eval.corpus.texts import PLAIN_TEXT, files_at, is_text, read_texts
 
 SAMPLE = Path(__file__).with_name("sample.jsonl")
 
@@ -38,6 +39,27 @@ def read_corpus(path: str | Path, split: str | None = None, grouping: Grouping =
 
 def _entries(path: Path, choices: Choices) -> tuple[str, list[Entry]]:
     path.stat()  # names a missing path as such
+    try:
+        with account.accounting() as read:
+            format_name, entries = _marked_entries(path, choices)
+    except OtherFileError as error:
+        if not any(map(is_text, files := files_at(path))):
+            raise
+        if not choices.texts:
+            raise OtherFileError(
+                f"{error}. If it is plain text, `ecr-client corpus mark` proposes its triggers"
+            ) from None
+        return PLAIN_TEXT, read_texts(files, choices)
+    account.include(read)
+    return format_name, entries
+
+
+def is_plain_text(corpus: Corpus) -> bool:
+    """Whether it was read from .txt files with no marks."""
+    return not corpus.mention_count and all(entry.source.lower().endswith(".txt") for entry in corpus)
+
+
+def _marked_entries(path: Path, choices: Choices) -> tuple[str, list[Entry]]:
     if path.is_dir() or is_zip(path):
         unzipper = Unzipper()
         return read_collection(path, folder_files(path) if path.is_dir() else unzipper.files(path), choices, unzipper)

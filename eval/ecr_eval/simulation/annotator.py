@@ -13,12 +13,14 @@ class Outcome(NamedTuple):
     """One row for each state."""
 
     clusters: NDArray[np.intp]  # [state, mention]
-    comparisons: NDArray[np.intp]
+    questions: NDArray[np.intp]  # [state, mention]
     links_found: NDArray[np.intp]
 
     @classmethod
     def empty(cls, states: int, mentions: int) -> "Outcome":
-        return cls(np.zeros((states, mentions), np.intp), np.zeros(states, np.intp), np.zeros(states, np.intp))
+        return cls(
+            np.zeros((states, mentions), np.intp), np.zeros((states, mentions), np.intp), np.zeros(states, np.intp)
+        )
 
 
 class Answers(NamedTuple):
@@ -58,6 +60,11 @@ class GoldAnnotator:
         same_event = np.flatnonzero(self.gold[known] == self.gold[target]).astype(np.int32)
         slips = self._slips(target, len(known)).tobytes() if self._error_rate else b""
         return Script(same_event=same_event.tobytes(), slips=slips)
+
+    def says_same(self, first: int, second: int) -> bool:
+        """To a question about two mentions."""
+        slips = self._error_rate and np.random.default_rng([self._seed, first, second]).random() < self._error_rate
+        return bool(self.gold[first] == self.gold[second]) != bool(slips)
 
     def _slips(self, target: int, places: int) -> NDArray[np.bool_]:
         """A slip depends on the target and the place, so the states share it."""

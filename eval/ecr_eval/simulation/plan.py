@@ -17,12 +17,13 @@ from ecr.v1.ranking_pb2 import (
 )
 
 _K_SWEEP = tuple(half / 2 for half in range(2, 41))
+_BUDGET_STEPS = 12
 _RECALL_SWEEP = (0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One curve for each ranker and trigger weight, with one point for each k, recall and threshold."""
+    """One curve for each ranker and trigger weight, with one point for each k, recall, threshold and budget."""
 
     rankers: Sequence[str] = ()  # none: the server's default
     top_ks: Sequence[float] = ()
@@ -32,21 +33,23 @@ class Plan:
     pooling: Literal["max", "mean"] = "max"
     idf: bool = False
     cdlm: CdlmSettings | None = None
-    language: str = "en"
+    language: str = ""  # empty: that of the corpus is detected
     repeats: int = 0  # runs over shuffled orders of the documents, besides the one in the corpus's order
     error_rate: float = 0.0
     seed: int = 0
     adapt: bool = True  # let a calibrated ranker learn from the answers
     no_cache: bool = False
     options: Mapping[str, str] = field(default_factory=dict)  # each goes to the rankers that declare it
+    budgets: Sequence[int] = ()  # questions to spend on predicted clusters
 
     @property
     def runs(self) -> int:
-        return max(1, len(set(self.rankers))) * max(1, len(set(self.trigger_weights))) * (1 + self.repeats)
+        kinds = 1 + bool(self.budgets and (self.top_ks or self.recalls or self.thresholds))
+        return max(1, len(set(self.rankers))) * max(1, len(set(self.trigger_weights))) * (1 + self.repeats) * kinds
 
     @property
     def is_sweep(self) -> bool:
-        return not (self.top_ks or self.recalls or self.thresholds)
+        return not (self.top_ks or self.recalls or self.thresholds or self.budgets)
 
     def curves(self, server: InfoResponse) -> dict[str, tuple[RankerInfo, RankerSettings]]:
         known = {ranker.name: ranker for ranker in server.rankers}
@@ -62,6 +65,8 @@ class Plan:
         for name in names:
             if self.recalls and not known[name].calibrated and not (self.top_ks or self.thresholds):
                 raise InputError(f"{name} gives no probabilities, so it cannot prune by recall; give it a k")
+            if self.budgets and not known[name].calibrated and not (self.top_ks or self.thresholds):
+                raise InputError(f"{name} cannot predict clusters, so it takes no budget; give it a k")
             for weight in weights:
                 settings = RankerSettings(
                     name=name,
@@ -89,6 +94,15 @@ class Plan:
         chosen += [Pruning(min_score=score) for score in sorted(set(self.thresholds), reverse=True)]
         chosen += [Pruning(recall=recall) for recall in sorted(set(self.recalls)) if ranker.calibrated]
         return _sweep(ranker, _K_SWEEP, _RECALL_SWEEP) if self.is_sweep else chosen
+
+    def budget_steps(self) -> list[int]:
+        """The budgets, and steps from 0 up to the largest, which cost nothing more."""
+        most = max(self.budgets, default=0)
+        return (
+            sorted({*self.budgets, *(most * step // _BUDGET_STEPS for step in range(_BUDGET_STEPS))})
+            if self.budgets
+            else []
+        )
 
     def below_sweep(self, ranker: RankerInfo) -> list[Pruning]:
         """For a ranker so good that the sweep starts above a recall that is reported."""

@@ -4,7 +4,7 @@ import csv
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ecr.files import staged
 from ecr_eval.metrics import CoreferenceScores
 
 RECALL_LEVELS = (0.9, 0.95, 0.97, 0.99)
+BUDGET = "budget"
 
 _JSON_PREFIXES = {"corpus_": True, "": False}  # whether a key's recall is of all links
 
@@ -29,12 +30,13 @@ class Links(NamedTuple):
 
 
 class Point(NamedTuple):
-    rule: str  # "k", "target_recall" or "threshold"
+    rule: str  # "k", "target_recall", "threshold" or "budget"
     setting: float
     comparisons: int
     recall: float  # of the links within topics, as the paper counts it
     scores: CoreferenceScores
     corpus_recall: float  # of all links
+    expected_conll_f1: float | None = None  # with a budget, the model's own estimate
 
     def as_json(self) -> dict[str, float]:
         return {
@@ -44,6 +46,7 @@ class Point(NamedTuple):
             "recall": self.recall,
             **{f"{name}_f1": score.f1 for name, score in self.scores._asdict().items()},
             "conll_f1": self.scores.conll_f1,
+            **({} if self.expected_conll_f1 is None else {"expected_conll_f1": self.expected_conll_f1}),
         }
 
 
@@ -77,7 +80,8 @@ class Curve:
         """Linear between the points on either side. None if the curve has no point on one of the sides."""
         rules = [
             [(point.corpus_recall if of_corpus else point.recall, point.comparisons) for point in points]
-            for points in self.by_rule().values()
+            for rule, points in self.by_rule().items()
+            if rule != BUDGET  # whose recall comes with wrong links
         ]
         costs = (_crossing(points, recall) for points in rules)
         return min((cost for cost in costs if cost is not None), default=None)
@@ -151,6 +155,6 @@ def write_csv(report: Report, path: Path) -> None:
     ]
     rules = [point.rule for curve in report.curves.values() for point in curve.points]
     with staged(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(["curve", "order", *rules, *rows[0]])))
+        writer = csv.DictWriter(file, list(dict.fromkeys(["curve", "order", *rules, *chain(*rows)])))
         writer.writeheader()
         writer.writerows(rows)

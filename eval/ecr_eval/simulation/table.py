@@ -1,6 +1,7 @@
 """A simulation's results as plain text for a terminal."""
 
-from ecr_eval.simulation.report import RECALL_LEVELS, Curve, Report
+from ecr_eval.metrics import METRIC_NAMES
+from ecr_eval.simulation.report import BUDGET, RECALL_LEVELS, Curve, Report
 from ecr_eval.tables import table
 
 _MOST_POINTS = 24
@@ -18,6 +19,8 @@ def simulation_table(report: Report) -> str:
         )
     if len(report.curves) <= _MOST_DETAILED_CURVES:
         parts += [_points_table(name, curve, links.cut_off > 0) for name, curve in report.curves.items()]
+    if all(point.rule == BUDGET for curve in report.curves.values() for point in curve.points):
+        return "\n\n".join(parts)
     parts.append(_summary(report, "comparisons at recall", of_corpus=True))
     if links.cut_off:
         parts.append(_summary(report, "the same, within topics", of_corpus=False))
@@ -51,7 +54,7 @@ def _points_table(name: str, curve: Curve, within_topics: bool) -> str:
         ]
         for point in points
     ]
-    return table([[name, "comparisons", *recalls, "MUC", "B-cubed", "CEAF-e", "LEA", "CoNLL F1"], *rows])
+    return table([[name, "comparisons", *recalls, *METRIC_NAMES, "CoNLL F1"], *rows])
 
 
 def _count(value: int | None) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ecr.pool import PackedTarget, Pool, with_answers
 from ecr.v1.ranking_pb2 import Adaptation, BatchResult, InfoResponse, Pruning, RankerSettings
 from ecr_eval.corpus import Corpus
+from ecr_eval.prediction import PredictionBackend
 from ecr_eval.simulation.annotator import Annotator, Outcome, ScriptedAnnotator
 
 Progress = Callable[[str, int], None]  # the current activity, and the number of targets just done
@@ -19,12 +20,10 @@ _SMALL_TOPIC = 400
 _SLOWNESS_OF_A_LARGE_TOPIC = 10
 
 
-class RankingBackend(Protocol):
+class RankingBackend(PredictionBackend, Protocol):
     """What ecr_client.Client offers."""
 
     def info(self) -> InfoResponse: ...
-
-    def prepare(self, pools: Sequence[Pool], *, ranker: RankerSettings) -> None: ...
 
     def rank_batch(
         self, targets: Sequence[PackedTarget], prunings: Sequence[Pruning], *, ranker: RankerSettings
@@ -136,7 +135,7 @@ def _answer(
     offered = shown >= 0
     noes = np.logical_and.accumulate(offered & ~said, axis=1).sum(axis=1)
     accepted = noes < offered.sum(axis=1)
-    outcome.comparisons[:] += noes + accepted
+    outcome.questions[:, topic.in_corpus[target]] = noes + accepted
     states = np.flatnonzero(accepted)
     topic.clusters[states, target] = topic.clusters[states, shown[states, noes[states]]]
     outcome.links_found[states] += true[states, noes[states]]

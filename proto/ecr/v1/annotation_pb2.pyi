@@ -43,6 +43,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     """By a move, split or merge."""
     ORIGIN_RULED: _Origin.ValueType  # 6
     """By an adjudicator."""
+    ORIGIN_MODEL_LABELLED: _Origin.ValueType  # 7
+    """By the model's prediction, which no person has confirmed."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper):
     """How a mention came to be in its cluster."""
@@ -61,6 +63,8 @@ ORIGIN_EDITED: Origin.ValueType  # 5
 """By a move, split or merge."""
 ORIGIN_RULED: Origin.ValueType  # 6
 """By an adjudicator."""
+ORIGIN_MODEL_LABELLED: Origin.ValueType  # 7
+"""By the model's prediction, which no person has confirmed."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 class _Support:
@@ -74,7 +78,7 @@ class _SupportEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Support.Value
     SUPPORT_OPEN: _Support.ValueType  # 1
     """It is not placed yet, was skipped, or is part of a disagreement."""
     SUPPORT_UNCHECKED: _Support.ValueType  # 2
-    """No person of this project has judged it: it was imported, or placed without a question."""
+    """No person of this project has judged it: it was imported, placed without a question, or predicted."""
     SUPPORT_ONE_PERSON: _Support.ValueType  # 3
     """One annotator."""
     SUPPORT_AGREED: _Support.ValueType  # 4
@@ -90,7 +94,7 @@ SUPPORT_UNSPECIFIED: Support.ValueType  # 0
 SUPPORT_OPEN: Support.ValueType  # 1
 """It is not placed yet, was skipped, or is part of a disagreement."""
 SUPPORT_UNCHECKED: Support.ValueType  # 2
-"""No person of this project has judged it: it was imported, or placed without a question."""
+"""No person of this project has judged it: it was imported, placed without a question, or predicted."""
 SUPPORT_ONE_PERSON: Support.ValueType  # 3
 """One annotator."""
 SUPPORT_AGREED: Support.ValueType  # 4
@@ -276,6 +280,10 @@ class Progress(_message.Message):
     SECONDS_LEFT_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
     LAST_STEP_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
+    QUESTIONS_LEFT_FIELD_NUMBER: _builtins.int
+    EXPECTED_CONLL_F1_FIELD_NUMBER: _builtins.int
+    UNCONFIRMED_DOCUMENTS_FIELD_NUMBER: _builtins.int
     mentions: _builtins.int
     """In the project."""
     placed: _builtins.int
@@ -290,6 +298,18 @@ class Progress(_message.Message):
     """The sequence number of the log's last entry. Send it as `seen` with an edit."""
     last_step: _builtins.int
     """That of the entry that Undo would take back, or 0."""
+    questions_left: _builtins.int
+    """With a budget: the questions that are left of it."""
+    expected_conll_f1: _builtins.float
+    """With a budget: the clusters' CoNLL F1, as the model estimates it."""
+    unconfirmed_documents: _builtins.int
+    """The documents whose proposed mentions no one has confirmed yet."""
+    @_builtins.property
+    def recall(self) -> Global___Interval:
+        """The share of the placed mentions' links that got a question, as the ranker estimates it. An audit measures it.
+        Unset until there are enough answers, and for a ranker that does not learn.
+        """
+
     def __init__(
         self,
         *,
@@ -300,16 +320,59 @@ class Progress(_message.Message):
         seconds_left: _builtins.float | None = ...,
         sequence: _builtins.int = ...,
         last_step: _builtins.int = ...,
+        recall: Global___Interval | None = ...,
+        questions_left: _builtins.int | None = ...,
+        expected_conll_f1: _builtins.float | None = ...,
+        unconfirmed_documents: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "seconds_left", b"seconds_left"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_conll_f1", b"_expected_conll_f1", "_questions_left", b"_questions_left", "_seconds_left", b"_seconds_left", "expected_conll_f1", b"expected_conll_f1", "questions_left", b"questions_left", "recall", b"recall", "seconds_left", b"seconds_left"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "answers", b"answers", "clusters", b"clusters", "last_step", b"last_step", "mentions", b"mentions", "placed", b"placed", "seconds_left", b"seconds_left", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_conll_f1", b"_expected_conll_f1", "_questions_left", b"_questions_left", "_seconds_left", b"_seconds_left", "answers", b"answers", "clusters", b"clusters", "expected_conll_f1", b"expected_conll_f1", "last_step", b"last_step", "mentions", b"mentions", "placed", b"placed", "questions_left", b"questions_left", "recall", b"recall", "seconds_left", b"seconds_left", "sequence", b"sequence", "unconfirmed_documents", b"unconfirmed_documents"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__expected_conll_f1: _TypeAlias = _typing.Literal["expected_conll_f1"]  # noqa: Y015
+    _WhichOneofArgType__expected_conll_f1: _TypeAlias = _typing.Literal["_expected_conll_f1", b"_expected_conll_f1"]  # noqa: Y015
+    _WhichOneofReturnType__questions_left: _TypeAlias = _typing.Literal["questions_left"]  # noqa: Y015
+    _WhichOneofArgType__questions_left: _TypeAlias = _typing.Literal["_questions_left", b"_questions_left"]  # noqa: Y015
     _WhichOneofReturnType__seconds_left: _TypeAlias = _typing.Literal["seconds_left"]  # noqa: Y015
     _WhichOneofArgType__seconds_left: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_conll_f1) -> _WhichOneofReturnType__expected_conll_f1 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__questions_left) -> _WhichOneofReturnType__questions_left | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds_left) -> _WhichOneofReturnType__seconds_left | None: ...
 
 Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
+class Interval(_message.Message):
+    """An estimate, with its 95% interval."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUE_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    value: _builtins.float
+    """The estimate."""
+    low: _builtins.float
+    """The lower end."""
+    high: _builtins.float
+    """The upper end."""
+    def __init__(
+        self,
+        *,
+        value: _builtins.float = ...,
+        low: _builtins.float = ...,
+        high: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Interval: _TypeAlias = Interval  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):
@@ -320,6 +383,9 @@ class Turn(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    DOCUMENT_TO_CONFIRM_FIELD_NUMBER: _builtins.int
+    document_to_confirm: _builtins.str
+    """In place of a question: the id of a document whose proposed mentions are to be checked, and then confirmed."""
     @_builtins.property
     def question(self) -> Global___Question:
         """Unset if the queue has nothing for this seat. If mentions are still unplaced, colleagues hold their topics."""
@@ -338,10 +404,11 @@ class Turn(_message.Message):
         question: Global___Question | None = ...,
         progress: Global___Progress | None = ...,
         steps: _abc.Iterable[Global___Step] | None = ...,
+        document_to_confirm: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "question", b"question", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_to_confirm", b"document_to_confirm", "progress", b"progress", "question", b"question", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -854,6 +921,59 @@ class CorrectMentionResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CorrectMentionResponse: _TypeAlias = CorrectMentionResponse  # noqa: Y015
+
+@_typing.final
+class ConfirmDocumentRequest(_message.Message):
+    """Request of ConfirmDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: _builtins.int
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    document_id: _builtins.str
+    """The document."""
+    request_id: _builtins.str
+    """Required. Makes a repeat harmless."""
+    seen: _builtins.int
+    """If set, it is refused if the document or one of its mentions has changed since this Progress.sequence."""
+    @_builtins.property
+    def seat(self) -> Global___Seat:
+        """Who confirms."""
+
+    def __init__(
+        self,
+        *,
+        seat: Global___Seat | None = ...,
+        document_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        seen: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seat", b"seat"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "request_id", b"request_id", "seat", b"seat", "seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmDocumentRequest: _TypeAlias = ConfirmDocumentRequest  # noqa: Y015
+
+@_typing.final
+class ConfirmDocumentResponse(_message.Message):
+    """Response of ConfirmDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmDocumentResponse: _TypeAlias = ConfirmDocumentResponse  # noqa: Y015
 
 @_typing.final
 class LeaveNoteRequest(_message.Message):
@@ -1529,6 +1649,7 @@ class GetDocumentResponse(_message.Message):
     MENTIONS_FIELD_NUMBER: _builtins.int
     PREVIOUS_ID_FIELD_NUMBER: _builtins.int
     NEXT_ID_FIELD_NUMBER: _builtins.int
+    UNCONFIRMED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The document."""
     topic: _builtins.str
@@ -1541,6 +1662,8 @@ class GetDocumentResponse(_message.Message):
     """The document before it in the project's order, if any."""
     next_id: _builtins.str
     """The one after it."""
+    unconfirmed: _builtins.bool
+    """A model proposed its mentions, and no one has confirmed them yet."""
     @_builtins.property
     def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlacedMention]:
         """In reading order."""
@@ -1555,10 +1678,11 @@ class GetDocumentResponse(_message.Message):
         mentions: _abc.Iterable[Global___PlacedMention] | None = ...,
         previous_id: _builtins.str = ...,
         next_id: _builtins.str = ...,
+        unconfirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "id", b"id", "mentions", b"mentions", "next_id", b"next_id", "previous_id", b"previous_id", "text", b"text", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "id", b"id", "mentions", b"mentions", "next_id", b"next_id", "previous_id", b"previous_id", "text", b"text", "topic", b"topic", "unconfirmed", b"unconfirmed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1908,6 +2032,9 @@ class Audit(_message.Message):
     CLUSTERS_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
     OUT_OF_DATE_FIELD_NUMBER: _builtins.int
+    MODEL_LINKS_FIELD_NUMBER: _builtins.int
+    MODEL_LINKS_CHECKED_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
     sampled: _builtins.int
     """The size of the sample."""
     checked: _builtins.int
@@ -1932,9 +2059,17 @@ class Audit(_message.Message):
     """Whether the whole sample has been gone through."""
     out_of_date: _builtins.bool
     """Whether the mentions or the clusters have changed since, other than by the links that it found."""
+    model_links: _builtins.int
+    """The links that the model had made and no one had confirmed."""
+    model_links_checked: _builtins.int
+    """Of those, checked."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it began."""
+
+    @_builtins.property
+    def precision(self) -> Global___Interval:
+        """The share of them that are right. Unset until one is checked."""
 
     def __init__(
         self,
@@ -1952,10 +2087,13 @@ class Audit(_message.Message):
         clusters: _builtins.int = ...,
         finished: _builtins.bool = ...,
         out_of_date: _builtins.bool = ...,
+        model_links: _builtins.int = ...,
+        model_links_checked: _builtins.int = ...,
+        precision: Global___Interval | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["precision", b"precision", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "checked", b"checked", "clusters", b"clusters", "finished", b"finished", "mentions", b"mentions", "missed", b"missed", "out_of_date", b"out_of_date", "recall", b"recall", "recall_high", b"recall_high", "recall_low", b"recall_low", "sampled", b"sampled", "sequence", b"sequence", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "checked", b"checked", "clusters", b"clusters", "finished", b"finished", "mentions", b"mentions", "missed", b"missed", "model_links", b"model_links", "model_links_checked", b"model_links_checked", "out_of_date", b"out_of_date", "precision", b"precision", "recall", b"recall", "recall_high", b"recall_high", "recall_low", b"recall_low", "sampled", b"sampled", "sequence", b"sequence", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2324,6 +2462,7 @@ class ExportProjectResponse(_message.Message):
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     CORPUS_REVISION_FIELD_NUMBER: _builtins.int
     WITHDRAWN_FIELD_NUMBER: _builtins.int
+    CONFIRMED_DOCUMENTS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     corpus_revision: _builtins.int
@@ -2348,6 +2487,10 @@ class ExportProjectResponse(_message.Message):
     def withdrawn(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """On the first page: the words of each mention that has been withdrawn, by its id."""
 
+    @_builtins.property
+    def confirmed_documents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """On the first page: the documents whose proposed mentions a person has confirmed."""
+
     def __init__(
         self,
         *,
@@ -2358,10 +2501,11 @@ class ExportProjectResponse(_message.Message):
         placements: _abc.Mapping[_builtins.str, Global___Placement] | None = ...,
         corpus_revision: _builtins.int = ...,
         withdrawn: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        confirmed_documents: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "corpus_revision", b"corpus_revision", "documents", b"documents", "next_page_token", b"next_page_token", "placements", b"placements", "topics", b"topics", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "confirmed_documents", b"confirmed_documents", "corpus_revision", b"corpus_revision", "documents", b"documents", "next_page_token", b"next_page_token", "placements", b"placements", "topics", b"topics", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -80,6 +80,11 @@ class AnnotationServiceStub:
                 request_serializer=ecr_dot_v1_dot_annotation__pb2.CorrectMentionRequest.SerializeToString,
                 response_deserializer=ecr_dot_v1_dot_annotation__pb2.CorrectMentionResponse.FromString,
                 _registered_method=True)
+        self.ConfirmDocument = channel.unary_unary(
+                '/ecr.v1.AnnotationService/ConfirmDocument',
+                request_serializer=ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentResponse.FromString,
+                _registered_method=True)
         self.LeaveNote = channel.unary_unary(
                 '/ecr.v1.AnnotationService/LeaveNote',
                 request_serializer=ecr_dot_v1_dot_annotation__pb2.LeaveNoteRequest.SerializeToString,
@@ -262,6 +267,13 @@ class AnnotationServiceServicer:
 
     def CorrectMention(self, request, context):
         """Adds, re-spans or withdraws a mention, for every annotator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmDocument(self, request, context):
+        """Confirms a document's mentions, which a model proposed, as they now stand.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -478,6 +490,11 @@ def add_AnnotationServiceServicer_to_server(servicer, server):
                     servicer.CorrectMention,
                     request_deserializer=ecr_dot_v1_dot_annotation__pb2.CorrectMentionRequest.FromString,
                     response_serializer=ecr_dot_v1_dot_annotation__pb2.CorrectMentionResponse.SerializeToString,
+            ),
+            'ConfirmDocument': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmDocument,
+                    request_deserializer=ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentResponse.SerializeToString,
             ),
             'LeaveNote': grpc.unary_unary_rpc_method_handler(
                     servicer.LeaveNote,
@@ -822,6 +839,33 @@ class AnnotationService:
             '/ecr.v1.AnnotationService/CorrectMention',
             ecr_dot_v1_dot_annotation__pb2.CorrectMentionRequest.SerializeToString,
             ecr_dot_v1_dot_annotation__pb2.CorrectMentionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmDocument(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.AnnotationService/ConfirmDocument',
+            ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentRequest.SerializeToString,
+            ecr_dot_v1_dot_annotation__pb2.ConfirmDocumentResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,8 @@ class AnnotationServiceStub:
     """Takes back one entry of the log, whoever made it. The later ones stay."""
     CorrectMention: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.CorrectMentionRequest, _annotation_pb2.CorrectMentionResponse]
     """Adds, re-spans or withdraws a mention, for every annotator."""
+    ConfirmDocument: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.ConfirmDocumentRequest, _annotation_pb2.ConfirmDocumentResponse]
+    """Confirms a document's mentions, which a model proposed, as they now stand."""
     LeaveNote: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.LeaveNoteRequest, _annotation_pb2.LeaveNoteResponse]
     """Leaves a note on a mention."""
     NextQuestion: _grpc.UnaryUnaryMultiCallable[_annotation_pb2.NextQuestionRequest, _annotation_pb2.NextQuestionResponse]
@@ -133,6 +135,8 @@ class AnnotationServiceAsyncStub(AnnotationServiceStub):
     """Takes back one entry of the log, whoever made it. The later ones stay."""
     CorrectMention: _aio.UnaryUnaryMultiCallable[_annotation_pb2.CorrectMentionRequest, _annotation_pb2.CorrectMentionResponse]  # type: ignore[assignment]
     """Adds, re-spans or withdraws a mention, for every annotator."""
+    ConfirmDocument: _aio.UnaryUnaryMultiCallable[_annotation_pb2.ConfirmDocumentRequest, _annotation_pb2.ConfirmDocumentResponse]  # type: ignore[assignment]
+    """Confirms a document's mentions, which a model proposed, as they now stand."""
     LeaveNote: _aio.UnaryUnaryMultiCallable[_annotation_pb2.LeaveNoteRequest, _annotation_pb2.LeaveNoteResponse]  # type: ignore[assignment]
     """Leaves a note on a mention."""
     NextQuestion: _aio.UnaryUnaryMultiCallable[_annotation_pb2.NextQuestionRequest, _annotation_pb2.NextQuestionResponse]  # type: ignore[assignment]
@@ -256,6 +260,14 @@ class AnnotationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_annotation_pb2.CorrectMentionResponse, _abc.Awaitable[_annotation_pb2.CorrectMentionResponse]]:
         """Adds, re-spans or withdraws a mention, for every annotator."""
+
+    @_abc_1.abstractmethod
+    def ConfirmDocument(
+        self,
+        request: _annotation_pb2.ConfirmDocumentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotation_pb2.ConfirmDocumentResponse, _abc.Awaitable[_annotation_pb2.ConfirmDocumentResponse]]:
+        """Confirms a document's mentions, which a model proposed, as they now stand."""
 
     @_abc_1.abstractmethod
     def LeaveNote(

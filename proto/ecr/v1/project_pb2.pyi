@@ -94,6 +94,10 @@ class _QuestionKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Question
     """Are these two clusters one event?"""
     QUESTION_KIND_AUDIT: _QuestionKind.ValueType  # 4
     """Is this cluster of the event of any of the earlier ones?"""
+    QUESTION_KIND_LINK: _QuestionKind.ValueType  # 5
+    """With a budget: are these two mentions of one event? They may be in one predicted cluster, or in two."""
+    QUESTION_KIND_LINK_AUDIT: _QuestionKind.ValueType  # 6
+    """The same in an audit, about a link that the model made."""
 
 class QuestionKind(_QuestionKind, metaclass=_QuestionKindEnumTypeWrapper):
     """What a question is for, and so what its answer does."""
@@ -108,6 +112,10 @@ QUESTION_KIND_MERGE: QuestionKind.ValueType  # 3
 """Are these two clusters one event?"""
 QUESTION_KIND_AUDIT: QuestionKind.ValueType  # 4
 """Is this cluster of the event of any of the earlier ones?"""
+QUESTION_KIND_LINK: QuestionKind.ValueType  # 5
+"""With a budget: are these two mentions of one event? They may be in one predicted cluster, or in two."""
+QUESTION_KIND_LINK_AUDIT: QuestionKind.ValueType  # 6
+"""The same in an audit, about a link that the model made."""
 Global___QuestionKind: _TypeAlias = QuestionKind  # noqa: Y015
 
 class _Verdict:
@@ -151,6 +159,7 @@ class ProjectSettings(_message.Message):
     NO_ADAPTATION_FIELD_NUMBER: _builtins.int
     DISCOURSE_FIELD_NUMBER: _builtins.int
     APART_BY_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
     teamwork: Global___Teamwork.ValueType
     """How annotators divide the work."""
     document_order: _builtins.bool
@@ -159,6 +168,8 @@ class ProjectSettings(_message.Message):
     """Keep a calibrated ranker from learning from the answers."""
     apart_by: _builtins.str
     """The name of a field that every mention has, such as "type". Only mentions that agree in it are compared."""
+    entities: _builtins.bool
+    """The mentions name entities, such as people and places, and not events. It changes only the page's words."""
     @_builtins.property
     def ranker(self) -> _ranking_pb2.RankerSettings:
         """The ranker that picks the questions."""
@@ -181,10 +192,11 @@ class ProjectSettings(_message.Message):
         no_adaptation: _builtins.bool = ...,
         discourse: _discourse_pb2.DiscourseSettings | None = ...,
         apart_by: _builtins.str = ...,
+        entities: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["discourse", b"discourse", "pruning", b"pruning", "ranker", b"ranker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["apart_by", b"apart_by", "discourse", b"discourse", "document_order", b"document_order", "no_adaptation", b"no_adaptation", "pruning", b"pruning", "ranker", b"ranker", "teamwork", b"teamwork"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apart_by", b"apart_by", "discourse", b"discourse", "document_order", b"document_order", "entities", b"entities", "no_adaptation", b"no_adaptation", "pruning", b"pruning", "ranker", b"ranker", "teamwork", b"teamwork"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -286,12 +298,15 @@ class ProjectDocument(_message.Message):
     MENTION_FIELDS_FIELD_NUMBER: _builtins.int
     ANNOTATOR_CLUSTERS_FIELD_NUMBER: _builtins.int
     AS_LOADED_FIELD_NUMBER: _builtins.int
+    PROPOSED_FIELD_NUMBER: _builtins.int
     topic: _builtins.str
     """Mentions are compared within a topic. Either all documents have one, or none."""
     split: _builtins.str
     """Kept for export."""
     fields: _builtins.str
     """The user's own data about the document, as the text of a JSON object. No ranker reads it; exports return it."""
+    proposed: _builtins.bool
+    """A model proposed the mentions. The document's topic gets no questions until a person has confirmed them."""
     @_builtins.property
     def document(self) -> _document_pb2.Document:
         """Its mention ids are unique in the project."""
@@ -328,10 +343,11 @@ class ProjectDocument(_message.Message):
         mention_fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         annotator_clusters: _abc.Mapping[_builtins.str, Global___ClusterNames] | None = ...,
         as_loaded: Global___MentionList | None = ...,
+        proposed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_loaded", b"as_loaded", "document", b"document"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator_clusters", b"annotator_clusters", "as_loaded", b"as_loaded", "chains", b"chains", "clusters", b"clusters", "document", b"document", "fields", b"fields", "mention_fields", b"mention_fields", "split", b"split", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator_clusters", b"annotator_clusters", "as_loaded", b"as_loaded", "chains", b"chains", "clusters", b"clusters", "document", b"document", "fields", b"fields", "mention_fields", b"mention_fields", "proposed", b"proposed", "split", b"split", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -667,7 +683,9 @@ Global___MentionIds: _TypeAlias = MentionIds  # noqa: Y015
 
 @_typing.final
 class Ruling(_message.Message):
-    """What an adjudicator's answer or edit decided. It stands until a later ruling contradicts it."""
+    """What an adjudicator's answer or edit decided, or an edit in a project with a budget.
+    It stands until a later ruling contradicts it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -801,6 +819,7 @@ class Offer(_message.Message):
     CANDIDATE_IDS_FIELD_NUMBER: _builtins.int
     LEARNED_FROM_FIELD_NUMBER: _builtins.int
     RANKER_REVISION_FIELD_NUMBER: _builtins.int
+    TALLY_FIELD_NUMBER: _builtins.int
     target_id: _builtins.str
     """The target."""
     ranker_revision: _builtins.str
@@ -813,6 +832,10 @@ class Offer(_message.Message):
     def learned_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The earlier offers whose answers the ranker took in for this one."""
 
+    @_builtins.property
+    def tally(self) -> _ranking_pb2.LinkTally:
+        """From a ranker that learns: the links of this annotator's targets until this one."""
+
     def __init__(
         self,
         *,
@@ -820,14 +843,65 @@ class Offer(_message.Message):
         candidate_ids: _abc.Iterable[_builtins.str] | None = ...,
         learned_from: _abc.Iterable[_builtins.int] | None = ...,
         ranker_revision: _builtins.str = ...,
+        tally: _ranking_pb2.LinkTally | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_ids", b"candidate_ids", "learned_from", b"learned_from", "ranker_revision", b"ranker_revision", "target_id", b"target_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_ids", b"candidate_ids", "learned_from", b"learned_from", "ranker_revision", b"ranker_revision", "tally", b"tally", "target_id", b"target_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Offer: _TypeAlias = Offer  # noqa: Y015
+
+@_typing.final
+class Prediction(_message.Message):
+    """With a budget: what the model makes of one topic, given all that people have decided until then."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOPIC_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    MODEL_LABELLED_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
+    RANKER_REVISION_FIELD_NUMBER: _builtins.int
+    topic: _builtins.str
+    """The topic."""
+    ranker_revision: _builtins.str
+    """The ranker's revision."""
+    @_builtins.property
+    def clusters(self) -> _containers.RepeatedCompositeFieldContainer[Global___MentionIds]:
+        """The clusters that differ from those before, each whole and in reading order."""
+
+    @_builtins.property
+    def model_labelled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of their mentions that are where they are on the model's word alone."""
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[_ranking_pb2.LinkQuestion]:
+        """The topic's next questions, best first."""
+
+    @_builtins.property
+    def errors(self) -> _ranking_pb2.ExpectedErrors:
+        """Of the whole topic."""
+
+    def __init__(
+        self,
+        *,
+        topic: _builtins.str = ...,
+        clusters: _abc.Iterable[Global___MentionIds] | None = ...,
+        model_labelled: _abc.Iterable[_builtins.str] | None = ...,
+        questions: _abc.Iterable[_ranking_pb2.LinkQuestion] | None = ...,
+        errors: _ranking_pb2.ExpectedErrors | None = ...,
+        ranker_revision: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["errors", b"errors"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "errors", b"errors", "model_labelled", b"model_labelled", "questions", b"questions", "ranker_revision", b"ranker_revision", "topic", b"topic"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Prediction: _TypeAlias = Prediction  # noqa: Y015
 
 @_typing.final
 class Round(_message.Message):
@@ -840,6 +914,8 @@ class Round(_message.Message):
     POPULATION_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     TO_FOLLOW_FIELD_NUMBER: _builtins.int
+    MODEL_LINK_SAMPLE_FIELD_NUMBER: _builtins.int
+    MODEL_LINKS_FIELD_NUMBER: _builtins.int
     queue: Global___Queue.ValueType
     """Which of the two."""
     population: _builtins.int
@@ -848,9 +924,15 @@ class Round(_message.Message):
     """Audit: the links that had been found by then."""
     to_follow: _builtins.int
     """Review: how many more questions may follow, since the search for them had not ended."""
+    model_links: _builtins.int
+    """Audit: how many links that was drawn from."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Merge]:
         """The pairs to review, or the audit's targets as first_id."""
+
+    @_builtins.property
+    def model_link_sample(self) -> _containers.RepeatedCompositeFieldContainer[Global___Merge]:
+        """Audit: a random sample of the model's links, each a mention and the first of its cluster."""
 
     def __init__(
         self,
@@ -860,10 +942,12 @@ class Round(_message.Message):
         population: _builtins.int = ...,
         links: _builtins.int = ...,
         to_follow: _builtins.int = ...,
+        model_link_sample: _abc.Iterable[Global___Merge] | None = ...,
+        model_links: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["links", b"links", "population", b"population", "questions", b"questions", "queue", b"queue", "to_follow", b"to_follow"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["links", b"links", "model_link_sample", b"model_link_sample", "model_links", b"model_links", "population", b"population", "questions", b"questions", "queue", b"queue", "to_follow", b"to_follow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -959,6 +1043,8 @@ class LogEntry(_message.Message):
     MEMBERS_FIELD_NUMBER: _builtins.int
     GUIDELINES_FIELD_NUMBER: _builtins.int
     REVIEW_EXTENSION_FIELD_NUMBER: _builtins.int
+    PREDICTION_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     RULING_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """From 1, without gaps."""
@@ -976,6 +1062,8 @@ class LogEntry(_message.Message):
     """An admin took back the entry of this sequence number, and no other."""
     guidelines: _builtins.str
     """An admin replaced the guidelines."""
+    confirmed: _builtins.str
+    """An annotator confirmed the mentions of the document with this id."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the server took it."""
@@ -1033,8 +1121,12 @@ class LogEntry(_message.Message):
         """The server found more questions for a review."""
 
     @_builtins.property
+    def prediction(self) -> Global___Prediction:
+        """The model clustered a topic anew."""
+
+    @_builtins.property
     def ruling(self) -> Global___Ruling:
-        """With an adjudicator's yes, no, move or merge."""
+        """With an adjudicator's yes, no, move or merge, and with a move or merge under a budget."""
 
     def __init__(
         self,
@@ -1061,13 +1153,15 @@ class LogEntry(_message.Message):
         members: Global___MemberChange | None = ...,
         guidelines: _builtins.str = ...,
         review_extension: Global___ReviewExtension | None = ...,
+        prediction: Global___Prediction | None = ...,
+        confirmed: _builtins.str = ...,
         ruling: Global___Ruling | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "answer", b"answer", "correction", b"correction", "created", b"created", "guidelines", b"guidelines", "labelling", b"labelling", "members", b"members", "merge", b"merge", "move", b"move", "note", b"note", "offer", b"offer", "review_extension", b"review_extension", "round", b"round", "ruling", b"ruling", "started", b"started", "taken_back", b"taken_back", "time", b"time", "undo", b"undo", "update", b"update"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "answer", b"answer", "confirmed", b"confirmed", "correction", b"correction", "created", b"created", "guidelines", b"guidelines", "labelling", b"labelling", "members", b"members", "merge", b"merge", "move", b"move", "note", b"note", "offer", b"offer", "prediction", b"prediction", "review_extension", b"review_extension", "round", b"round", "ruling", b"ruling", "started", b"started", "taken_back", b"taken_back", "time", b"time", "undo", b"undo", "update", b"update"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "adjudicating", b"adjudicating", "annotator", b"annotator", "answer", b"answer", "correction", b"correction", "created", b"created", "guidelines", b"guidelines", "labelling", b"labelling", "members", b"members", "merge", b"merge", "move", b"move", "note", b"note", "offer", b"offer", "request_id", b"request_id", "review_extension", b"review_extension", "round", b"round", "ruling", b"ruling", "sequence", b"sequence", "started", b"started", "taken_back", b"taken_back", "time", b"time", "undo", b"undo", "update", b"update"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "added", b"added", "adjudicating", b"adjudicating", "annotator", b"annotator", "answer", b"answer", "confirmed", b"confirmed", "correction", b"correction", "created", b"created", "guidelines", b"guidelines", "labelling", b"labelling", "members", b"members", "merge", b"merge", "move", b"move", "note", b"note", "offer", b"offer", "prediction", b"prediction", "request_id", b"request_id", "review_extension", b"review_extension", "round", b"round", "ruling", b"ruling", "sequence", b"sequence", "started", b"started", "taken_back", b"taken_back", "time", b"time", "undo", b"undo", "update", b"update"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["created", "added", "offer", "answer", "started", "move", "merge", "undo", "round", "labelling", "update", "correction", "note", "taken_back", "members", "guidelines", "review_extension"]  # noqa: Y015
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["created", "added", "offer", "answer", "started", "move", "merge", "undo", "round", "labelling", "update", "correction", "note", "taken_back", "members", "guidelines", "review_extension", "prediction", "confirmed"]  # noqa: Y015
     _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
 

@@ -87,7 +87,7 @@ class CdlmSettings(_message.Message):
     exhaustive: _builtins.bool
     """Score every pair, as the paper does, and pool them. Otherwise it rescores the first stage's shortlist."""
     first_stage: _builtins.str
-    """The cheap ranker. Default "bert"."""
+    """The cheap ranker. Default "learned", without its second opinion."""
     shortlist: _builtins.int
     """How many of its clusters are rescored, each by its best mention. The others follow with scores below 0. Default 8."""
     both_orders: _builtins.bool
@@ -152,7 +152,9 @@ class RankerSettings(_message.Message):
     idf: _builtins.bool
     """Weigh tokens in `bert` by the server's IDF table."""
     language: _builtins.str
-    """ISO 639-1 code of the text's language, for lemmas and sentence splitting. Default "en"."""
+    """ISO 639-1 code of the text's language, for lemmas, sentence splitting and the model of `learned`. Default "en".
+    With "mul", for a corpus in several languages, the server finds out each document's.
+    """
     seed: _builtins.int
     """Seeds the `random` ranker and the draw of a fractional k."""
     cache_epoch: _builtins.int
@@ -201,6 +203,7 @@ class Pruning(_message.Message):
     TOP_K_FIELD_NUMBER: _builtins.int
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     RECALL_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
     top_k: _builtins.float
     """Keep the best k. With 2.5, half of the targets get a third candidate."""
     min_score: _builtins.float
@@ -209,23 +212,32 @@ class Pruning(_message.Message):
     """Keep as many as are needed to find this share of the corpus's links, with the fewest questions.
     Only for a calibrated ranker. Send an Adaptation with it, or the share holds only for corpora like its own.
     """
+    budget: _builtins.int
+    """For a project only, and in place of the rules above: start from predicted clusters, and ask this many questions
+    in all, each where its answer is expected to improve them most.
+    """
     def __init__(
         self,
         *,
         top_k: _builtins.float | None = ...,
         min_score: _builtins.float | None = ...,
         recall: _builtins.float | None = ...,
+        budget: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "budget", b"budget", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_min_score", b"_min_score", "_recall", b"_recall", "_top_k", b"_top_k", "budget", b"budget", "min_score", b"min_score", "recall", b"recall", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
+    _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
     _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
     _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
     @_typing.overload
@@ -310,26 +322,62 @@ class Belief(_message.Message):
     NEW_EVENT_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    TALLY_FIELD_NUMBER: _builtins.int
     new_event: _builtins.float
     """The probability that the target is of no known event. With the unpruned candidates' scores, it adds up to 1."""
     state: _builtins.bytes
     """The request's Adaptation with its feedback taken in. Empty if the request had none."""
     evidence: _builtins.bytes
     """To send back with the answers. Empty if the request had no Adaptation."""
+    @_builtins.property
+    def tally(self) -> Global___LinkTally:
+        """As of the request's Adaptation. Unset if the request had none."""
+
     def __init__(
         self,
         *,
         new_event: _builtins.float = ...,
         state: _builtins.bytes = ...,
         evidence: _builtins.bytes = ...,
+        tally: Global___LinkTally | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tally", b"tally"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "new_event", b"new_event", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "new_event", b"new_event", "state", b"state", "tally", b"tally"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Belief: _TypeAlias = Belief  # noqa: Y015
+
+@_typing.final
+class LinkTally(_message.Message):
+    """The links of all the targets that an Adaptation has had answers for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
+    MISSED_VARIANCE_FIELD_NUMBER: _builtins.int
+    found: _builtins.float
+    """Those that got a yes."""
+    missed: _builtins.float
+    """The estimated number that were never asked about."""
+    missed_variance: _builtins.float
+    """The variance of that estimate."""
+    def __init__(
+        self,
+        *,
+        found: _builtins.float = ...,
+        missed: _builtins.float = ...,
+        missed_variance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "missed", b"missed", "missed_variance", b"missed_variance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LinkTally: _TypeAlias = LinkTally  # noqa: Y015
 
 @_typing.final
 class Cluster(_message.Message):
@@ -994,3 +1042,291 @@ class RankBatchResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RankBatchResponse: _TypeAlias = RankBatchResponse  # noqa: Y015
+
+@_typing.final
+class Judgement(_message.Message):
+    """A person's answer about two mentions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAIR_FIELD_NUMBER: _builtins.int
+    SAME_FIELD_NUMBER: _builtins.int
+    same: _builtins.bool
+    """Whether they are of one event. Unset: the person could not tell, and is not asked again."""
+    @_builtins.property
+    def pair(self) -> Global___MentionPair:
+        """The mentions."""
+
+    def __init__(
+        self,
+        *,
+        pair: Global___MentionPair | None = ...,
+        same: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_same", b"_same", "pair", b"pair", "same", b"same"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_same", b"_same", "pair", b"pair", "same", b"same"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__same: _TypeAlias = _typing.Literal["same"]  # noqa: Y015
+    _WhichOneofArgType__same: _TypeAlias = _typing.Literal["_same", b"_same"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__same) -> _WhichOneofReturnType__same | None: ...
+
+Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
+
+@_typing.final
+class PredictRequest(_message.Message):
+    """Request of Predict."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POOL_FIELD_NUMBER: _builtins.int
+    RANKER_FIELD_NUMBER: _builtins.int
+    JUDGEMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def pool(self) -> Global___PoolRef:
+        """The mentions to cluster."""
+
+    @_builtins.property
+    def ranker(self) -> Global___RankerSettings:
+        """The ranker."""
+
+    @_builtins.property
+    def judgements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Judgement]:
+        """The clusters honour these. Where two contradict each other, the later one holds."""
+
+    def __init__(
+        self,
+        *,
+        pool: Global___PoolRef | None = ...,
+        ranker: Global___RankerSettings | None = ...,
+        judgements: _abc.Iterable[Global___Judgement] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pool", b"pool", "ranker", b"ranker"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judgements", b"judgements", "pool", b"pool", "ranker", b"ranker"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PredictRequest: _TypeAlias = PredictRequest  # noqa: Y015
+
+@_typing.final
+class LinkQuestion(_message.Message):
+    """A question that could improve predicted clusters."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAIR_FIELD_NUMBER: _builtins.int
+    GAIN_FIELD_NUMBER: _builtins.int
+    gain: _builtins.float
+    """The expected improvement, in mentions. It can be compared between pools."""
+    @_builtins.property
+    def pair(self) -> Global___MentionPair:
+        """Are these two of one event? The first stands later in the pool."""
+
+    def __init__(
+        self,
+        *,
+        pair: Global___MentionPair | None = ...,
+        gain: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pair", b"pair"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gain", b"gain", "pair", b"pair"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LinkQuestion: _TypeAlias = LinkQuestion  # noqa: Y015
+
+@_typing.final
+class ExpectedErrors(_message.Message):
+    """How far predicted clusters are expected to be from the truth. The fields of several pools add up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MENTIONS_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
+    B_CUBED_FIELD_NUMBER: _builtins.int
+    CEAF_E_FIELD_NUMBER: _builtins.int
+    mentions: _builtins.int
+    """The pool's mentions."""
+    clusters: _builtins.int
+    """Its predicted clusters."""
+    edits: _builtins.float
+    """The splits and merges that would mend them."""
+    b_cubed: _builtins.float
+    """What those cost in B-cubed's precision and recall together, in mentions."""
+    ceaf_e: _builtins.float
+    """What they cost in CEAF-e's alignment, in clusters."""
+    def __init__(
+        self,
+        *,
+        mentions: _builtins.int = ...,
+        clusters: _builtins.int = ...,
+        edits: _builtins.float = ...,
+        b_cubed: _builtins.float = ...,
+        ceaf_e: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["b_cubed", b"b_cubed", "ceaf_e", b"ceaf_e", "clusters", b"clusters", "edits", b"edits", "mentions", b"mentions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExpectedErrors: _TypeAlias = ExpectedErrors  # noqa: Y015
+
+@_typing.final
+class PredictResponse(_message.Message):
+    """Response of Predict. The first three lists have an entry for each mention, in the pool's order."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
+    MODEL_LABELLED_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
+    POOL_ID_FIELD_NUMBER: _builtins.int
+    pool_id: _builtins.str
+    """The pool's content hash."""
+    @_builtins.property
+    def clusters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The number of the first mention of its cluster."""
+
+    @_builtins.property
+    def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The probability that it is of one event with that first mention; for a first mention, 1."""
+
+    @_builtins.property
+    def model_labelled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """Whether it is where it is on the model's word alone."""
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___LinkQuestion]:
+        """A few questions about different clusters, best first. Empty when no doubt is left that is worth one."""
+
+    @_builtins.property
+    def errors(self) -> Global___ExpectedErrors:
+        """For an estimate of the clusters' quality."""
+
+    def __init__(
+        self,
+        *,
+        clusters: _abc.Iterable[_builtins.int] | None = ...,
+        probabilities: _abc.Iterable[_builtins.float] | None = ...,
+        model_labelled: _abc.Iterable[_builtins.bool] | None = ...,
+        questions: _abc.Iterable[Global___LinkQuestion] | None = ...,
+        errors: Global___ExpectedErrors | None = ...,
+        pool_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["errors", b"errors"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "errors", b"errors", "model_labelled", b"model_labelled", "pool_id", b"pool_id", "probabilities", b"probabilities", "questions", b"questions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PredictResponse: _TypeAlias = PredictResponse  # noqa: Y015
+
+@_typing.final
+class MarkTriggersRequest(_message.Message):
+    """Request of MarkTriggers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    language: _builtins.str
+    """ISO 639-1 code of the text's language. Empty: the server finds out each document's."""
+    @_builtins.property
+    def documents(self) -> _containers.RepeatedCompositeFieldContainer[_document_pb2.Document]:
+        """Their mentions are ignored."""
+
+    def __init__(
+        self,
+        *,
+        documents: _abc.Iterable[_document_pb2.Document] | None = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "language", b"language"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkTriggersRequest: _TypeAlias = MarkTriggersRequest  # noqa: Y015
+
+@_typing.final
+class ProposedTrigger(_message.Message):
+    """Words that may name an event."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPAN_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    probability: _builtins.float
+    """That they name an event, by the model."""
+    @_builtins.property
+    def span(self) -> _document_pb2.Span:
+        """Where they stand."""
+
+    def __init__(
+        self,
+        *,
+        span: _document_pb2.Span | None = ...,
+        probability: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["probability", b"probability", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProposedTrigger: _TypeAlias = ProposedTrigger  # noqa: Y015
+
+@_typing.final
+class MarkedDocument(_message.Message):
+    """The proposals for one document."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRIGGERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def triggers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProposedTrigger]:
+        """In reading order, not overlapping."""
+
+    def __init__(
+        self,
+        *,
+        triggers: _abc.Iterable[Global___ProposedTrigger] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["triggers", b"triggers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkedDocument: _TypeAlias = MarkedDocument  # noqa: Y015
+
+@_typing.final
+class MarkTriggersResponse(_message.Message):
+    """Response of MarkTriggers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___MarkedDocument]:
+        """One for each document, in order."""
+
+    def __init__(
+        self,
+        *,
+        documents: _abc.Iterable[Global___MarkedDocument] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkTriggersResponse: _TypeAlias = MarkTriggersResponse  # noqa: Y015

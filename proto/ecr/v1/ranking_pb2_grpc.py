@@ -66,6 +66,16 @@ class RankingServiceStub:
                 request_serializer=ecr_dot_v1_dot_ranking__pb2.RankBatchRequest.SerializeToString,
                 response_deserializer=ecr_dot_v1_dot_ranking__pb2.RankBatchResponse.FromString,
                 _registered_method=True)
+        self.Predict = channel.unary_unary(
+                '/ecr.v1.RankingService/Predict',
+                request_serializer=ecr_dot_v1_dot_ranking__pb2.PredictRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_ranking__pb2.PredictResponse.FromString,
+                _registered_method=True)
+        self.MarkTriggers = channel.unary_unary(
+                '/ecr.v1.RankingService/MarkTriggers',
+                request_serializer=ecr_dot_v1_dot_ranking__pb2.MarkTriggersRequest.SerializeToString,
+                response_deserializer=ecr_dot_v1_dot_ranking__pb2.MarkTriggersResponse.FromString,
+                _registered_method=True)
 
 
 class RankingServiceServicer:
@@ -113,6 +123,20 @@ class RankingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Predict(self, request, context):
+        """Clusters a whole pool at once, and says which questions would improve that most. Only `learned` can.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MarkTriggers(self, request, context):
+        """Proposes the triggers of events in plain text. Text in another language than the model's is refused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RankingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -140,6 +164,16 @@ def add_RankingServiceServicer_to_server(servicer, server):
                     servicer.RankBatch,
                     request_deserializer=ecr_dot_v1_dot_ranking__pb2.RankBatchRequest.FromString,
                     response_serializer=ecr_dot_v1_dot_ranking__pb2.RankBatchResponse.SerializeToString,
+            ),
+            'Predict': grpc.unary_unary_rpc_method_handler(
+                    servicer.Predict,
+                    request_deserializer=ecr_dot_v1_dot_ranking__pb2.PredictRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_ranking__pb2.PredictResponse.SerializeToString,
+            ),
+            'MarkTriggers': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkTriggers,
+                    request_deserializer=ecr_dot_v1_dot_ranking__pb2.MarkTriggersRequest.FromString,
+                    response_serializer=ecr_dot_v1_dot_ranking__pb2.MarkTriggersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -284,6 +318,60 @@ class RankingService:
             '/ecr.v1.RankingService/RankBatch',
             ecr_dot_v1_dot_ranking__pb2.RankBatchRequest.SerializeToString,
             ecr_dot_v1_dot_ranking__pb2.RankBatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Predict(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.RankingService/Predict',
+            ecr_dot_v1_dot_ranking__pb2.PredictRequest.SerializeToString,
+            ecr_dot_v1_dot_ranking__pb2.PredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkTriggers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecr.v1.RankingService/MarkTriggers',
+            ecr_dot_v1_dot_ranking__pb2.MarkTriggersRequest.SerializeToString,
+            ecr_dot_v1_dot_ranking__pb2.MarkTriggersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -50,6 +50,10 @@ class RankingServiceStub:
     """Ranks the clusters for one target."""
     RankBatch: _grpc.UnaryUnaryMultiCallable[_ranking_pb2.RankBatchRequest, _ranking_pb2.RankBatchResponse]
     """Ranks for many targets, each in many states of the annotation, in a packed form."""
+    Predict: _grpc.UnaryUnaryMultiCallable[_ranking_pb2.PredictRequest, _ranking_pb2.PredictResponse]
+    """Clusters a whole pool at once, and says which questions would improve that most. Only `learned` can."""
+    MarkTriggers: _grpc.UnaryUnaryMultiCallable[_ranking_pb2.MarkTriggersRequest, _ranking_pb2.MarkTriggersResponse]
+    """Proposes the triggers of events in plain text. Text in another language than the model's is refused."""
 
 @_typing.type_check_only
 class RankingServiceAsyncStub(RankingServiceStub):
@@ -73,6 +77,10 @@ class RankingServiceAsyncStub(RankingServiceStub):
     """Ranks the clusters for one target."""
     RankBatch: _aio.UnaryUnaryMultiCallable[_ranking_pb2.RankBatchRequest, _ranking_pb2.RankBatchResponse]  # type: ignore[assignment]
     """Ranks for many targets, each in many states of the annotation, in a packed form."""
+    Predict: _aio.UnaryUnaryMultiCallable[_ranking_pb2.PredictRequest, _ranking_pb2.PredictResponse]  # type: ignore[assignment]
+    """Clusters a whole pool at once, and says which questions would improve that most. Only `learned` can."""
+    MarkTriggers: _aio.UnaryUnaryMultiCallable[_ranking_pb2.MarkTriggersRequest, _ranking_pb2.MarkTriggersResponse]  # type: ignore[assignment]
+    """Proposes the triggers of events in plain text. Text in another language than the model's is refused."""
 
 class RankingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Ranks known events for a new mention. Stateless: any replica can serve any call.
@@ -123,5 +131,21 @@ class RankingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ranking_pb2.RankBatchResponse, _abc.Awaitable[_ranking_pb2.RankBatchResponse]]:
         """Ranks for many targets, each in many states of the annotation, in a packed form."""
+
+    @_abc_1.abstractmethod
+    def Predict(
+        self,
+        request: _ranking_pb2.PredictRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranking_pb2.PredictResponse, _abc.Awaitable[_ranking_pb2.PredictResponse]]:
+        """Clusters a whole pool at once, and says which questions would improve that most. Only `learned` can."""
+
+    @_abc_1.abstractmethod
+    def MarkTriggers(
+        self,
+        request: _ranking_pb2.MarkTriggersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranking_pb2.MarkTriggersResponse, _abc.Awaitable[_ranking_pb2.MarkTriggersResponse]]:
+        """Proposes the triggers of events in plain text. Text in another language than the model's is refused."""
 
 def add_RankingServiceServicer_to_server(servicer: RankingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

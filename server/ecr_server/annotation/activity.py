@@ -17,6 +17,8 @@ class Activity:
     def apply(self, entry: LogEntry) -> None:
         if (action := action_of(entry)) == "offer":
             self.ranker_revisions[entry.offer.ranker_revision] += 1
+        elif action == "prediction":
+            self.ranker_revisions[entry.prediction.ranker_revision] += 1
         if action in STEPS or action in ("offer", "undo"):
             if earlier := self.latest.get(role := Role.of(entry)):
                 gap = entry.time.seconds - earlier.time.seconds + (entry.time.nanos - earlier.time.nanos) / 1e9

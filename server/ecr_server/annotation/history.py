@@ -8,7 +8,7 @@ from ecr.v1.project_pb2 import LogEntry
 
 _ANSWERS = ("answer", "labelling")
 DECISIONS = (*_ANSWERS, "move", "merge")
-STEPS = (*DECISIONS, "correction", "note", "round")  # what Undo takes back
+STEPS = (*DECISIONS, "correction", "confirmed", "note", "round")  # what Undo takes back
 _AUTOMATIC = ("offer", "started")  # what the server does for a person between their steps
 
 

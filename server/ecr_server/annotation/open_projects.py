@@ -1,8 +1,9 @@
 """The projects that a server holds in memory, kept in step with the database."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from cachetools import LRUCache
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ecr_server.store.log import Logs
 
 Result = TypeVar("Result")
+Task = TypeVar("Task", bound=Hashable)
 State = TypeVar("State", ProjectState, Members)
 
 _MEMBER_LISTS = 10_000
@@ -62,6 +64,7 @@ class OpenProject:
         self.logs, self.name, self.key = logs, name, key
         self.weight = 0
         self.topic_at_hand: dict[Role, str] = {}  # as far as this server has seen
+        self._task_at_hand: dict[Role, Hashable] = {}  # likewise: a budget's question, or a document to confirm
         self._replay = _Replay(logs, key, ProjectState)
         self._on_growth = on_growth
 
@@ -97,6 +100,19 @@ class OpenProject:
             except OvertakenError:
                 stop_if_cancelled()
                 just_read = False
+
+    def take_up(self, role: Role, task: Hashable) -> None:
+        """So that it comes next for this person, if it is open."""
+        with self._replay.lock:
+            self._task_at_hand[role] = task
+
+    def hand_out(self, role: Role, tasks: Iterable[Task]) -> Task | None:
+        """Only under the lock. The person's own if it is among them, or else the first that no colleague has, or else the first."""
+        tasks = list(tasks)
+        held = [task for task in tasks if task == self._task_at_hand.get(role)]
+        free = (task for task in tasks if task not in self._task_at_hand.values())
+        self._task_at_hand[role] = task = next(chain(held, free, tasks), None)
+        return task
 
     def append(self, role: Role, entries: Sequence[LogEntry], learned: Learned | None = None) -> None:
         """Only inside `change`. The state changes only once the entries are stored."""

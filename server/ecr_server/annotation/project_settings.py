@@ -29,14 +29,30 @@ def completed(given: ProjectSettings, link: RankerLink) -> ProjectSettings:
         raise InvalidRequestError(f"unknown teamwork; choose from {', '.join(project_pb2.Teamwork.keys())}")
     settings.teamwork = settings.teamwork or project_pb2.TEAMWORK_SHARED
     check_count(len(settings.apart_by), limits.ID_CHARACTERS, "characters of a field's name")
+    _check_budget(settings.pruning)
+    if settings.pruning.HasField("budget") and settings.teamwork == project_pb2.TEAMWORK_INDEPENDENT:
+        raise InvalidRequestError(
+            "a budget needs a shared project: independent annotators would agree on the model's links"
+        )
     link.try_out(settings)  # the ranker cannot be changed later, so one that could never rank is refused now
     return settings
 
 
 def check_pruning(settings: ProjectSettings, pruning: Pruning, link: RankerLink) -> None:
     if not pruning.ListFields():
-        raise InvalidRequestError("the new pruning needs a recall, a top_k or a min_score")
+        raise InvalidRequestError("the new pruning needs a recall, a top_k, a min_score or a budget")
+    _check_budget(pruning)
+    if pruning.HasField("budget") != settings.pruning.HasField("budget"):
+        raise InvalidRequestError(
+            "a project has a budget from its start, or never; to change over, export it and start another project "
+            "from that file with --keep-clusters"
+        )
     link.try_out(ProjectSettings(ranker=settings.ranker, pruning=pruning))
+
+
+def _check_budget(pruning: Pruning) -> None:
+    if pruning.HasField("budget") and (pruning.budget < 0 or len(pruning.ListFields()) > 1):
+        raise InvalidRequestError("a budget is 0 or more questions, and goes with no recall, top_k or min_score")
 
 
 def check_same(name: str, settings: ProjectSettings, wanted: ProjectSettings) -> None:
@@ -47,5 +63,5 @@ def check_same(name: str, settings: ProjectSettings, wanted: ProjectSettings) ->
     merged.MergeFrom(wanted)
     if merged != settings:
         only_pruning = merged.pruning != settings.pruning
-        advice = "change the recall with `ecr-client project set`" if only_pruning else "name a new one"
+        advice = "change the recall or the budget with `ecr-client project set`" if only_pruning else "name a new one"
         raise InvalidRequestError(f"the project {name!r} has other settings; drop them, or {advice}")

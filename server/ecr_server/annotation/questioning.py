@@ -9,7 +9,16 @@ import numpy as np
 
 from ecr.v1 import ranking_pb2
 from ecr.v1.annotation_pb2 import Turn
-from ecr.v1.project_pb2 import QUESTION_KIND_AUDIT, VERDICT_NO, VERDICT_YES, LogEntry, Offer, ProjectSettings
+from ecr.v1.project_pb2 import (
+    QUESTION_KIND_AUDIT,
+    QUESTION_KIND_PLACEMENT,
+    QUEUE_MAIN,
+    VERDICT_NO,
+    VERDICT_YES,
+    LogEntry,
+    Offer,
+    ProjectSettings,
+)
 from ecr.v1.ranking_pb2 import Adaptation, Feedback, Pruning
 from ecr_server.annotation.coreference import views
 from ecr_server.annotation.coreference.queues import (
@@ -17,15 +26,17 @@ from ecr_server.annotation.coreference.queues import (
     Step,
     Unmatched,
     Unranked,
+    links_in_turn,
     next_step,
     placement_step,
     targets_in_turn,
 )
 from ecr_server.annotation.coreference.record import Record
+from ecr_server.annotation.coreference.topic_clusters import TopicClusters
 from ecr_server.annotation.history import Role
 from ecr_server.annotation.open_projects import OpenProject
 from ecr_server.annotation.progress import progress_of
-from ecr_server.annotation.ranker_link import RankerLink
+from ecr_server.annotation.ranker_link import TARGETS_AHEAD, RankerLink
 from ecr_server.annotation.state import ProjectState
 from ecr_server.ranking.shortlist import Ranked
 from ecr_server.rpc.cancellation import stop_if_cancelled
@@ -33,6 +44,7 @@ from ecr_server.store.records import Learned
 
 _KEPT_BELIEFS = 24  # for each annotator; after an undo further back than that, learning starts anew
 _TOPICS_AHEAD = 3
+_LINKS_TO_CHOOSE_FROM = 50  # more than a team has annotators
 
 
 class _Job(NamedTuple):
@@ -55,6 +67,8 @@ class QuestionService:
 
         def advance(project: ProjectState) -> Turn | _Job:
             record = project.of_coreference()
+            if record.has_budget and queue == QUEUE_MAIN:
+                return self._turn_of(project, queue, self._link_to_ask(record, except_topics))
             while step := next_step(record, self._role, queue, except_topics):
                 if isinstance(step, Unranked) and not (done and step == done[0].step):
                     step = self._without_waiting(record, step)
@@ -66,14 +80,30 @@ class QuestionService:
                 elif isinstance(step, Unranked) or (step.kind == QUESTION_KIND_AUDIT and not ranked):
                     return self._job(record, step)
                 else:
-                    question = views.question(record.documents, _likeliest_first(step, ranked), queue)
-                    return Turn(question=question, progress=progress_of(project, self._role))
-            return Turn(progress=progress_of(project, self._role))
+                    if done and step.kind == QUESTION_KIND_PLACEMENT:
+                        self._work_ahead(record, step.view)
+                    return self._turn_of(project, queue, _likeliest_first(step, ranked))
+            return self._turn_of(project, queue, None)
 
         while isinstance(outcome := self._project.change(advance, just_read or done is not None), _Job):
             stop_if_cancelled()
             done = outcome, self._rank(outcome)
         return outcome
+
+    def _turn_of(self, project: ProjectState, queue: int, step: Ask | None) -> Turn:
+        record, turn = project.of_coreference(), Turn(progress=progress_of(project, self._role))
+        if step:
+            turn.question.CopyFrom(views.question(record.documents, step, queue))
+        elif queue == QUEUE_MAIN and not self._role.adjudicating:
+            turn.document_to_confirm = self._project.hand_out(self._role, record.confirmations.waiting()) or ""
+        return turn
+
+    def _link_to_ask(self, record: Record, except_topics: Collection[str]) -> Ask | None:
+        steps = {
+            (step.view.topic.ids[step.target], step.view.topic.ids[step.candidates[0]]): step
+            for step in islice(links_in_turn(record, except_topics), _LINKS_TO_CHOOSE_FROM)
+        }
+        return steps[pair] if (pair := self._project.hand_out(self._role, steps)) else None
 
     def _without_waiting(self, record: Record, step: Unranked) -> Step:
         """A mention that is new to a large topic comes a little later, when the topic's pool has it."""
@@ -98,14 +128,16 @@ class QuestionService:
     def _rank(self, job: _Job) -> Ranked:
         settings, view, target = job.settings, job.step.view, job.step.target
         if isinstance(job.step, Ask):
-            return self._link.rank(settings.ranker, view.topic, target, view.labels_without(target), Pruning())
+            labels = view.labels_without(target)
+            return self._link.rank(settings.ranker, view.topic, target, labels, Pruning(), quick=True)
         adapts = self._link.rankers.is_calibrated(settings.ranker.name) and not settings.no_adaptation
         adaptation = self._adaptation(job) if adapts else None
         return self._link.rank_at_once(settings.ranker, view, target, settings.pruning, adaptation)
 
     def _adaptation(self, job: _Job) -> Adaptation:
-        revision = self._link.rankers.get(job.settings.ranker.name).revision
-        beliefs = self._project.logs.beliefs(self._project.key, {*job.offers[:1], *job.answers}, revision)
+        ranker = self._link.rankers.get(job.settings.ranker.name)
+        revisions = ranker.revision, *ranker.earlier_revisions
+        beliefs = self._project.logs.beliefs(self._project.key, {*job.offers[:1], *job.answers}, revisions)
         adaptation = Adaptation(state=beliefs[max(beliefs)].state if beliefs else b"")
         for sequence, feedback in job.answers.items():
             if sequence in beliefs:
@@ -123,15 +155,24 @@ class QuestionService:
         learned = None
         if ranked.beliefs and (belief := ranked.beliefs[0]).state:
             entries[0].offer.learned_from.extend(job.answers)
+            if belief.tally:
+                entries[0].offer.tally.CopyFrom(belief.tally)
             stored = ranking_pb2.Belief(state=belief.state, evidence=belief.evidence)
             learned = Learned(revision, stored, job.offers[_KEPT_BELIEFS:])
         self._project.append(self._role, entries, learned)
-        if self._project.topic_at_hand.get(self._role) != topic.name:
-            self._project.topic_at_hand[self._role] = topic.name
-            coming = (
-                view.topic for view, _ in targets_in_turn(record, self._role.annotator) if view.topic is not topic
-            )
-            self._link.prepare_soon(job.settings.ranker, list(islice(coming, _TOPICS_AHEAD)))
+
+    def _work_ahead(self, record: Record, at_hand: TopicClusters) -> None:
+        """While the annotator thinks about a question of this topic."""
+        ranker, annotator = deepcopy(record.settings.ranker), self._role.annotator
+        is_new = self._project.topic_at_hand.get(self._role) != at_hand.topic.name
+        coming = []
+        if is_new or np.count_nonzero(at_hand.waiting) < TARGETS_AHEAD:
+            others = (view for view, _ in targets_in_turn(record, annotator) if view.topic is not at_hand.topic)
+            coming = list(islice(others, _TOPICS_AHEAD))
+        if is_new:
+            self._project.topic_at_hand[self._role] = at_hand.topic.name
+            self._link.prepare_soon(ranker, [view.topic for view in coming])
+        self._link.anticipate(ranker, [at_hand, *coming], annotator)
 
 
 def _feedback(record: Record, entry: LogEntry) -> Feedback | None:

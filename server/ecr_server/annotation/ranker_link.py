@@ -1,9 +1,12 @@
-"""A project's way to the ranking code, and the encoding that runs ahead of its annotators."""
+"""A project's way to the ranking code, and the work that runs ahead of its annotators."""
 
 import logging
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,22 +18,31 @@ from ecr_server.annotation.coreference.topic_clusters import TopicClusters
 from ecr_server.annotation.topic_pools import TopicPools
 from ecr_server.inference.arrays import Labels
 from ecr_server.ranking.pools import Pool
+from ecr_server.ranking.prediction.decisions import Decision
+from ecr_server.ranking.prediction.predict import Predicted, predict
 from ecr_server.ranking.pruning import Pruner
-from ecr_server.ranking.rankers.base import Query
+from ecr_server.ranking.rankers.base import Options, Query, Ranker
 from ecr_server.ranking.rankers.registry import Rankers
 from ecr_server.ranking.shortlist import Ranked, rank
 
 log = logging.getLogger(__name__)
 
 _DOCUMENTS_PER_STEP = 40  # so that a topic that is needed soon waits a few seconds at most
+TARGETS_AHEAD = 12  # more than nearly any run of targets that need no question
 _TRIAL = Document(id="trial", text="It rained.", mentions=[Mention(id="trial", start=3, end=9)])
+
+
+class _Job(NamedTuple):
+    settings: RankerSettings
+    run: Callable[[Ranker, Options], None]
+    subject: Hashable = None  # a later job with the same subject takes its place
 
 
 class RankerLink:
     def __init__(self, rankers: Rankers, pool_bytes: int) -> None:
         self.rankers = rankers
         self.pools = TopicPools(pool_bytes)
-        self._waiting: deque[tuple[RankerSettings, Topic | Sequence[Document]]] = deque()
+        self._waiting: deque[_Job] = deque()
         self._changed = threading.Condition()
         threading.Thread(target=self._work_ahead, name="ahead", daemon=True).start()
 
@@ -42,9 +54,10 @@ class RankerLink:
         labels: Labels,
         pruning: Pruning,
         adaptation: Adaptation | None = None,
+        quick: bool = False,
     ) -> Ranked:
         pool = self.pools.of(topic)
-        ranked = self._rank(settings, _query(pool, target, labels, adaptation), pruning)
+        ranked = self._rank(settings, _query(pool, target, labels, adaptation), pruning, quick)
         self.pools.note_ready(topic, pool)
         return ranked
 
@@ -65,46 +78,75 @@ class RankerLink:
         self.prepare_soon(settings, [view.topic])
         return ranked._replace(mentions=stand_in.present_numbers[ranked.mentions].astype(np.int32))
 
+    def predict(self, settings: RankerSettings, topic: Topic, decisions: Sequence[Decision]) -> Predicted:
+        ranker, options = self.rankers.configured(settings)
+        return predict(ranker.links(self.pools.of(topic), options), decisions)
+
     def try_out(self, settings: ProjectSettings) -> None:
         """Raises what the first question would."""
+        if settings.pruning.HasField("budget"):
+            ranker, options = self.rankers.configured(settings.ranker)
+            ranker.links(Pool("", [_TRIAL]), options)
+            return
         self._rank(settings.ranker, Query(Pool("", [_TRIAL]), 0, np.full((1, 1), -1, np.int32)), settings.pruning)
 
     def encode_later(self, settings: RankerSettings, documents: Sequence[Document]) -> None:
         """Puts the embeddings into the cache, when there is nothing more urgent."""
-        starts = range(0, len(documents), _DOCUMENTS_PER_STEP)
+
+        def encode(part: Sequence[Document], ranker: Ranker, options: Options) -> None:
+            ranker.encode([Pool("", part)], options)
+
+        parts = (
+            documents[start : start + _DOCUMENTS_PER_STEP] for start in range(0, len(documents), _DOCUMENTS_PER_STEP)
+        )
         with self._changed:
-            self._waiting.extend((settings, documents[start : start + _DOCUMENTS_PER_STEP]) for start in starts)
+            self._waiting.extend(_Job(settings, partial(encode, part)) for part in parts)
             self._changed.notify()
 
     def prepare_soon(self, settings: RankerSettings, topics: Sequence[Topic]) -> None:
         """Makes the topics that come next ready in memory."""
-        keys = {topic.first_key for topic in topics}
-        with self._changed:
-            others = (job for job in self._waiting if not (isinstance(job[1], Topic) and job[1].first_key in keys))
-            self._waiting = deque(others)
-            self._waiting.extendleft((settings, topic) for topic in reversed(topics))
-            self._changed.notify()
 
-    def _rank(self, settings: RankerSettings, query: Query, pruning: Pruning) -> Ranked:
+        def prepare(topic: Topic, ranker: Ranker, options: Options) -> None:
+            ranker.prepare([pool := self.pools.of(topic)], options)
+            self.pools.note_ready(topic, pool)
+
+        self._do_first([_Job(settings, partial(prepare, topic), topic.first_key) for topic in topics])
+
+    def anticipate(self, settings: RankerSettings, views: Sequence[TopicClusters], annotator: str) -> None:
+        """Lets the ranker work on the next few targets, from these topics in turn. It changes no question."""
+
+        def work_on(view: TopicClusters, targets: list[int], ranker: Ranker, options: Options) -> None:
+            query = _query(self.pools.of(view.topic), targets[0], view.labels_without(targets[0]), None)
+            ranker.anticipate(query, targets[1:], options)
+
+        jobs, left = [], TARGETS_AHEAD
+        for view in views:
+            if targets := np.flatnonzero(view.waiting)[:left].tolist():
+                jobs.append(_Job(settings, partial(work_on, view, targets), (view.topic.first_key, annotator)))
+                left -= len(targets)
+        self._do_first(jobs)
+
+    def _rank(self, settings: RankerSettings, query: Query, pruning: Pruning, quick: bool = False) -> Ranked:
         ranker, options = self.rankers.configured(settings)
-        return rank(ranker, [query], Pruner([pruning]), options)[0]
+        return rank(ranker, [query], Pruner([pruning]), replace(options, quick=quick))[0]
+
+    def _do_first(self, jobs: Sequence[_Job]) -> None:
+        subjects = {job.subject for job in jobs}
+        with self._changed:
+            self._waiting = deque([*jobs, *(job for job in self._waiting if job.subject not in subjects)])
+            self._changed.notify()
 
     def _work_ahead(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
-                settings, work = self._waiting.popleft()
+                job = self._waiting.popleft()
             try:
-                ranker, options = self.rankers.configured(settings)
-                if isinstance(work, Topic):
-                    ranker.prepare([pool := self.pools.of(work)], options)
-                    self.pools.note_ready(work, pool)
-                else:
-                    ranker.encode([Pool("", work)], options)
+                job.run(*self.rankers.configured(job.settings))
             except Exception:  # the annotator's own call will meet it again, and report it
-                log.warning("cannot encode ahead", exc_info=True)
+                log.warning("cannot work ahead", exc_info=True)
                 with self._changed:
-                    self._waiting = deque(job for job in self._waiting if job[0] != settings)
+                    self._waiting = deque(other for other in self._waiting if other.settings != job.settings)
 
 
 def _query(pool: Pool, target: int, labels: Labels, adaptation: Adaptation | None) -> Query:

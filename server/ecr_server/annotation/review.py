@@ -71,7 +71,8 @@ class _Search:
             ids = view.topic.ids
             for starter in view.starters.tolist():
                 stop_if_cancelled()
-                ranked = self._link.rank(self._ranker, view.topic, starter, view.labels_without(starter), _RIVALS)
+                labels = view.labels_without(starter)
+                ranked = self._link.rank(self._ranker, view.topic, starter, labels, _RIVALS, quick=True)
                 for mention, score in zip(ranked.mentions[0].tolist(), ranked.scores[0].tolist(), strict=True):
                     if (pair := view.pair(starter, mention)) and pair not in self._passed_over[number]:
                         yield (number, pair), (score, ids[starter], ids[mention])

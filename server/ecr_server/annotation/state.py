@@ -61,6 +61,8 @@ class ProjectState:
                 self.work.remove(self.history.remove(step.sequence, with_what_followed), entry.sequence)
             case "members":
                 pass
+            case "prediction":  # no person's step
+                self.work.apply(entry)
             case "guidelines":
                 self.guidelines = entry.guidelines
             case "review_extension":

@@ -1,6 +1,8 @@
 """`ecr-server cdlm`."""
 
 import functools
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,11 @@ from ecr.extras import needs_extra
 from ecr_server.commands.flags import with_settings
 from ecr_server.settings import Settings
 from ecr_server.training.cdlm.families import FAMILIES
-from ecr_server.training.cdlm.recipe import CdlmRecipe
+from ecr_server.training.cdlm.recipe import LOW_RANK, CdlmRecipe
+
+_CONTEXTS = click.Choice(["document", "sentence"])
 
 _out_option = click.option("--out", required=True, type=Path, help="A new folder for the model.")
-_context_option = click.option(
-    "--context",
-    type=click.Choice(["document", "sentence"]),
-    default=CdlmRecipe.context,
-    help="What is read of a mention.",
-)
 _length_option = click.option(
     "--max-tokens", type=click.IntRange(32, 4096), default=CdlmRecipe.max_tokens, help="For a pair."
 )
@@ -35,7 +33,7 @@ def cdlm() -> None:
 @_out_option
 @click.option("--family", type=click.Choice(list(FAMILIES)), help="Where the files do not tell it.")
 @click.option("--tokenizer", help="Hub name or folder, where the checkpoint has none.")
-@_context_option
+@click.option("--context", type=_CONTEXTS, default=CdlmRecipe.context, help="What is read of a mention.")
 @_length_option
 @_fp16_option
 def import_checkpoint(checkpoint: Path, out: Path, family: str | None, tokenizer: str | None, **choices: Any) -> None:
@@ -51,17 +49,27 @@ def import_checkpoint(checkpoint: Path, out: Path, family: str | None, tokenizer
     _announce(out, write_model(model, its_tokenizer, out, **choices))
 
 
+def _recipe_option(
+    flag: str, explanation: str = "", **more: Any
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Its default depends on --low-rank."""
+    name = flag.removeprefix("--").replace("-", "_")
+    defaults = f"[default: {getattr(CdlmRecipe, name)}; with --low-rank, {getattr(LOW_RANK, name)}]"
+    return click.option(flag, help=f"{explanation}  {defaults}".strip(), **more)
+
+
 @cdlm.command()
 @click.argument("corpora", nargs=-1, required=True, type=Path)
 @_out_option
-@click.option("--base", default=CdlmRecipe.base, help="Hub name or folder of a Longformer or a RoBERTa.")
+@click.option("--low-rank", is_flag=True, help="Train a model like the shipped one: small, and quick on a CPU.")
+@_recipe_option("--base", "Hub name or folder of a Longformer or a RoBERTa.")
 @click.option("--split", "splits", multiple=True, help="Train on this split only.  [default: all but test]")
-@_context_option
+@_recipe_option("--context", "What is read of a mention.", type=_CONTEXTS)
 @_length_option
-@click.option("--steps", type=click.IntRange(1), default=CdlmRecipe.steps)
-@click.option("--batch-size", type=click.IntRange(1), default=CdlmRecipe.batch_size)
-@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=CdlmRecipe.learning_rate)
-@click.option("--negatives-from", default=CdlmRecipe.negatives_from, help="The ranker that finds the hard negatives.")
+@_recipe_option("--steps", type=click.IntRange(1))
+@_recipe_option("--batch-size", type=click.IntRange(1))
+@_recipe_option("--learning-rate", type=click.FloatRange(0, 1, min_open=True))
+@_recipe_option("--negatives-from", "The ranker that finds the hard negatives.")
 @click.option("--language", default=CdlmRecipe.language, help="The text's language, as an ISO 639-1 code.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 @click.option("--checkpoint-every", type=click.IntRange(1), default=200, help="In steps.")
@@ -69,11 +77,15 @@ def import_checkpoint(checkpoint: Path, out: Path, family: str | None, tokenizer
 @with_settings("device", "threads", "model_dir", "cache_dir")
 def train(settings: Settings, corpora: tuple[Path, ...], out: Path, checkpoint_every: int, **choices: Any) -> None:
     """Fine-tune on labelled CORPORA, less their test splits. The same command resumes a run that was stopped."""
+    given = {name: value for name, value in choices.items() if value is not None}
+    recipe = replace(LOW_RANK if choices["low_rank"] else CdlmRecipe(), **given)
+    if recipe.low_rank and recipe.context != "sentence":
+        raise click.UsageError("a low-rank model reads sentences; leave out --context or --low-rank")
     with needs_extra("server,train"):
         from ecr_server.training.cdlm.fine_tuning import train_cdlm
 
     report = functools.partial(click.echo, err=True)
-    _announce(out, train_cdlm(corpora, out, CdlmRecipe(**choices), settings, checkpoint_every, report))
+    _announce(out, train_cdlm(corpora, out, recipe, settings, checkpoint_every, report))
 
 
 def _announce(out: Path, error: float) -> None:

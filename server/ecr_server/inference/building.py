@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from ecr_server.inference.checkpoint import ARCHITECTURES, Checkpoint, is_plain, read_config
+from ecr_server.inference.checkpoint import ARCHITECTURES, Checkpoint, Tensors, is_plain, read_config
 from ecr_server.inference.graph import Graph
 from ecr_server.inference.model_folders import LONGEST, TOKENIZER_FILE, EncoderSpec, Manifest
 from ecr_server.inference.transformer import class_logits, hidden_states
@@ -22,9 +22,13 @@ def can_be_built(source: Path) -> bool:
     return config.get("model_type") in ARCHITECTURES and is_plain(config)
 
 
+def read_checkpoint(source: Path, adapter: Tensors | None = None) -> Checkpoint:
+    config = read_config(source)
+    return Checkpoint(config, load_file(source / _WEIGHTS_FILE), ARCHITECTURES[config["model_type"]], adapter)
+
+
 def build(spec: EncoderSpec, source: Path, revision: str, folder: Path) -> None:
-    config, adapter = read_config(source), load_file(spec.adapter) if spec.adapter else None
-    checkpoint = Checkpoint(config, load_file(source / _WEIGHTS_FILE), ARCHITECTURES[config["model_type"]], adapter)
+    checkpoint = read_checkpoint(source, load_file(spec.adapter) if spec.adapter else None)
     layer, graph = spec.layer_among(checkpoint.layers), Graph()
     output = hidden_states(graph, checkpoint, layer)
     if spec.output == "classes":

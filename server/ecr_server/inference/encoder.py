@@ -75,7 +75,7 @@ class Encoder:
             "mask": mask.astype(np.int64),
         }
         if self._spec.output == "spans":
-            return {**inputs, "pooling": _pooling(readings, length) * mask[:, None]}
+            return {**inputs, "pooling": pooling_weights(readings, length) * mask[:, None]}
         return inputs
 
     def _infer(self, readings: Sequence[Reading]) -> Iterable[Floats]:
@@ -85,7 +85,7 @@ class Encoder:
         return [rows[: len(reading.spans or reading.tokens)] for reading, rows in zip(readings, outputs, strict=True)]
 
 
-def _pooling(readings: Sequence[Reading], length: int) -> Floats:
+def pooling_weights(readings: Sequence[Reading], length: int) -> Floats:
     """[reading, span, token]: each token's weight."""
     spans = np.zeros((len(readings), max(len(reading.spans) for reading in readings), 3, 1), np.float32)
     for number, reading in enumerate(readings):

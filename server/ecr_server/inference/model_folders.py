@@ -6,6 +6,7 @@ import logging
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -56,21 +57,39 @@ class Manifest:
 
 
 def encoder_folder(spec: EncoderSpec, model_dir: Path) -> Path:
-    """The folder appears whole or not at all, however many processes want it, and wherever one is killed."""
+    choices = spec.layer, spec.output, spec.adapter and _hash_of(spec.adapter)
+    return graph_folder(spec.name, choices, model_dir, lambda folder: _make(spec, folder))
+
+
+def graph_folder(base: str, choices: Sequence[object], model_dir: Path, make: Callable[[Path], None]) -> Path:
+    """Of a graph that `make` writes from the model `base`.
+
+    The folder appears whole or not at all, however many processes want it, and wherever one is killed.
+    """
     try:
-        source: object = hub.repository_and_revision(spec.name)
-        if Path(spec.name).is_dir():
-            source = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in _files(spec.name)]
-        key = digest(_LAYOUT, source, spec.layer, spec.output, spec.adapter and _hash_of(spec.adapter))
-        folder = model_dir / f"{Path(spec.name).name.partition('@')[0]}-{key.hex()[:12]}"
+        source: object = hub.repository_and_revision(base)
+        if Path(base).is_dir():
+            source = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in _files(base)]
+        folder = model_dir / f"{Path(base).name.partition('@')[0]}-{digest(_LAYOUT, source, *choices).hex()[:12]}"
         if not folder.exists():
             model_dir.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
                 if not folder.exists():
-                    _make(spec, folder)
+                    _make_whole(folder, make)
     except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise NotReadyError(f"cannot export the encoder {spec.name!r}: {error}") from error
+        raise NotReadyError(f"cannot export the encoder {base!r}: {error}") from error
     return folder
+
+
+def _make_whole(folder: Path, make: Callable[[Path], None]) -> None:
+    partial = Path(f"{folder}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    try:
+        make(partial)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _make(spec: EncoderSpec, folder: Path) -> None:
@@ -79,14 +98,7 @@ def _make(spec: EncoderSpec, folder: Path) -> None:
     source = hub.local_folder(spec.name)
     content = list(map(_hash_of, _files(source))) if Path(spec.name).is_dir() else source.name
     revision = digest(content, spec.adapter and _hash_of(spec.adapter)).hex()[:16]
-    partial = Path(f"{folder}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    try:
-        (build if can_be_built(source) else _export)(spec, source, revision, partial)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    (build if can_be_built(source) else _export)(spec, source, revision, folder)
 
 
 def _export(spec: EncoderSpec, source: Path, revision: str, folder: Path) -> None:

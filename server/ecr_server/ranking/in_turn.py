@@ -15,7 +15,7 @@ from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import Doubles, Ints, Labels
 from ecr_server.ranking.pools import Pool
 from ecr_server.ranking.pruning import Pruner
-from ecr_server.ranking.rankers.base import Options, Query, Ranker
+from ecr_server.ranking.rankers.base import Learner, Options, Query
 from ecr_server.ranking.shortlist import Ranked, shortlist
 from ecr_server.rpc.cancellation import stop_if_cancelled
 from ecr_server.rpc.checks import check_count
@@ -56,11 +56,11 @@ class Script(NamedTuple):
 
 
 def rank_in_turn(
-    ranker: Ranker, queries: Sequence[Query], scripts: Sequence[Script], pruner: Pruner, options: Options
+    learner: Learner, queries: Sequence[Query], scripts: Sequence[Script], pruner: Pruner, options: Options
 ) -> list[Ranked]:
     """The first query gives the adaptations, and each pool's first the clusters. The last result has the beliefs."""
     clusters = _starting_clusters(queries)
-    learner, results, size = ranker.learner(queries, options), [], 0
+    results, size = [], 0
     for query, script in zip(queries, scripts, strict=True):
         stop_if_cancelled()
         pool, target, labels = query.pool, query.target, clusters[query.pool]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sentencex
 
 from ecr.documents import trigger_of
+from ecr.language import ENGLISH, MIXED, language_of_text
 from ecr.sentences import REACH, SentenceCuts
 from ecr.v1.document_pb2 import Document
 from ecr_server.rpc.cancellation import stop_if_cancelled
@@ -31,8 +32,7 @@ def passages_of(document: Document, language: str) -> Iterator[Passage]:
     if not document.mentions:
         return
     text = document.text
-    spans = [(span.start, span.end) for span in document.sentences] or _split(text, language)
-    cuts, sentences = SentenceCuts(text, spans), dict[tuple[int, int], str]()
+    cuts, sentences = SentenceCuts(text, sentences_of(document, language)), dict[tuple[int, int], str]()
     for mention in document.mentions:
         stop_if_cancelled()
         start, end = mention.start, mention.end
@@ -48,7 +48,13 @@ def passages_of(document: Document, language: str) -> Iterator[Passage]:
         yield Passage(trigger_of(text, mention), sentence, start - left, end - left)
 
 
+def sentences_of(document: Document, language: str) -> list[tuple[int, int]]:
+    return [(span.start, span.end) for span in document.sentences] or _split(document.text, language)
+
+
 def _split(text: str, language: str) -> list[tuple[int, int]]:
+    if language == MIXED:
+        language = language_of_text(text) or ENGLISH
     # Headlines end in a line break and no full stop.
     return [
         (line.start() + sentence["start_index"], line.start() + sentence["end_index"])

@@ -21,6 +21,8 @@ class Pruner:
         if not 1 <= len(prunings) <= limits.STATES_PER_CALL:
             raise InvalidRequestError(f"a call takes 1 to {limits.STATES_PER_CALL} prunings, not {len(prunings)}")
         for pruning in prunings:
+            if pruning.HasField("budget"):
+                raise InvalidRequestError("a budget is for a project; without one, Predict gives the best questions")
             if not pruning.top_k >= 0:
                 raise InvalidRequestError(f"top_k must be 0 or more, not {pruning.top_k}")
             if not math.isfinite(pruning.min_score):
@@ -38,7 +40,7 @@ class Pruner:
         self.most = None if reads_all else math.ceil(self._top_k.max())
 
     def counts(self, sorted_scores: Floats, draw: Callable[[], float], controller: RecallController | None) -> Ints:
-        """How many candidates each state keeps. `draw`, uniform in [0, 1), rounds a fractional k."""
+        """How many candidates each state keeps. `draw`, uniform in [0, 1), rounds a fractional k and picks probes."""
         passing = np.add.reduce(sorted_scores >= self._min_score, axis=1)
         top_k = np.ceil(self._top_k - draw()) if self._is_fractional else self._top_k
         counts: Ints = np.minimum(passing, top_k).astype(np.intp)
@@ -46,5 +48,5 @@ class Pruner:
             return counts
         if controller is None:
             raise InvalidRequestError("pruning by recall needs probabilities, which only the ranker `learned` gives")
-        questions = controller.questions(np.maximum(sorted_scores, 0, dtype=np.float64), self._recalls)
+        questions = controller.questions(np.maximum(sorted_scores, 0, dtype=np.float64), self._recalls, draw())
         return np.minimum(counts, questions, out=counts, where=self._recalls < 1)

@@ -1,6 +1,7 @@
 """ecr.v1.RankingService: checks requests, and translates between ids and numbers."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.metadata import version
 
 import numpy as np
@@ -11,10 +12,13 @@ from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import Labels
 from ecr_server.ranking.in_turn import Script, rank_in_turn
 from ecr_server.ranking.pools import Pool, Pools
+from ecr_server.ranking.prediction.decisions import Decision
+from ecr_server.ranking.prediction.predict import predict
 from ecr_server.ranking.pruning import Pruner
-from ecr_server.ranking.rankers.base import Pairs, Query
+from ecr_server.ranking.rankers.base import Options, Pairs, Query
 from ecr_server.ranking.rankers.registry import DEFAULT_RANKER, Rankers
 from ecr_server.ranking.shortlist import Ranked, rank
+from ecr_server.ranking.triggers.marker import TriggerMarker
 from ecr_server.rpc.access import Access, current_caller
 from ecr_server.rpc.dispatcher import rpc
 from ecr_server.rpc.workers import Workload
@@ -28,6 +32,7 @@ class RankingService:
         self._rankers = rankers
         self._pools = pools
         self._settings = settings
+        self._marker = cache(lambda: TriggerMarker(settings))
         self._version = version("ecr")
 
     @rpc(Workload.ANNOTATE, Access.RANKING)
@@ -97,7 +102,7 @@ class RankingService:
             raise InvalidRequestError("either every target has a script, or none")
         results: Iterable[Ranked]
         if scripts:
-            results = rank_in_turn(ranker, queries, scripts, pruner, options)
+            results = rank_in_turn(ranker.learner(queries, options), queries, scripts, pruner, options)
         else:
             step = _RANKINGS_AT_ONCE // pruner.states
             parts = (queries[start : start + step] for start in range(0, len(queries), step))
@@ -109,9 +114,39 @@ class RankingService:
             )
         return response
 
+    @rpc(Workload.BULK, Access.RANKING)
+    def Predict(self, request: pb.PredictRequest) -> pb.PredictResponse:
+        pool = self._pools.resolve(request.pool)
+        decisions = [_decision(pool, judgement) for judgement in request.judgements]
+        ranker, options = self._rankers.configured(request.ranker)
+        predicted = predict(ranker.links(pool, options), decisions)
+        return pb.PredictResponse(
+            clusters=predicted.labels.tolist(),
+            probabilities=predicted.probabilities.tolist(),
+            model_labelled=predicted.model_labelled.tolist(),
+            questions=predicted.link_questions(pool.mention_ids),
+            errors=predicted.errors,
+            pool_id=pool.id,
+        )
+
+    @rpc(Workload.BULK, Access.RANKING)
+    def MarkTriggers(self, request: pb.MarkTriggersRequest) -> pb.MarkTriggersResponse:
+        for document in request.documents:
+            del document.mentions[:]
+        documents = Pool("", request.documents).documents  # which checks them
+        language = request.language and Options.of(pb.RankerSettings(language=request.language)).language
+        return pb.MarkTriggersResponse(documents=self._marker().mark(documents, language))
+
+
+def _decision(pool: Pool, judgement: pb.Judgement) -> Decision:
+    first, second = pool.number(judgement.pair.first_id), pool.number(judgement.pair.second_id)
+    if first == second:
+        raise InvalidRequestError(f"a judgement names {judgement.pair.first_id!r} twice")
+    return Decision.of_answer(first, second, judgement.same if judgement.HasField("same") else None)
+
 
 def _beliefs(ranked: Ranked) -> list[pb.Belief]:
-    return [pb.Belief(new_event=b.new_event, state=b.state, evidence=b.evidence) for b in ranked.beliefs]
+    return [pb.Belief(new_event=b.new_event, state=b.state, evidence=b.evidence, tally=b.tally) for b in ranked.beliefs]
 
 
 def _query(pool: Pool, target: int, clusters: Labels, adaptations: Sequence[pb.Adaptation]) -> Query:

@@ -12,7 +12,7 @@ from ecr_server.errors import InvalidRequestError
 # By a list's name. It counts all the entries that one message type has under that name, anywhere in a request.
 _LIMITS = {
     **dict.fromkeys(("documents", "conversations", "turns"), limits.DOCUMENTS_PER_CALL),
-    **dict.fromkeys(("mentions", "mention_ids", "clusters", "items", "changes"), limits.POOL_MENTIONS),
+    **dict.fromkeys(("mentions", "mention_ids", "clusters", "items", "changes", "judgements"), limits.POOL_MENTIONS),
     **dict.fromkeys(("sentences", "units"), limits.SENTENCES_PER_CALL),
     "adaptations": limits.ADAPTATIONS_PER_CALL,
     "feedback": limits.FEEDBACK_PER_CALL,

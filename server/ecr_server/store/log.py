@@ -43,7 +43,9 @@ _SOME_BELIEFS = (
     beliefs.c.project == bindparam("key"),
     beliefs.c.sequence.in_(bindparam("sequences", expanding=True)),
 )
-_BELIEFS = select(beliefs.c.sequence, beliefs.c.body).where(*_SOME_BELIEFS, beliefs.c.revision == bindparam("model"))
+_BELIEFS = select(beliefs.c.sequence, beliefs.c.body).where(
+    *_SOME_BELIEFS, beliefs.c.revision.in_(bindparam("models", expanding=True))
+)
 _FORGET_BELIEFS = delete(beliefs).where(*_SOME_BELIEFS)
 _ADD_ENTRIES, _ADD_BELIEF = insert(entries), insert(beliefs)
 
@@ -124,9 +126,9 @@ class Logs:
         except exc.IntegrityError:
             raise OvertakenError from None
 
-    def beliefs(self, key: str, sequences: Collection[int], revision: str) -> dict[int, Belief]:
+    def beliefs(self, key: str, sequences: Collection[int], revisions: Collection[str]) -> dict[int, Belief]:
         with self._database.reading() as connection:
-            rows = connection.execute(_BELIEFS, {"key": key, "sequences": list(sequences), "model": revision})
+            rows = connection.execute(_BELIEFS, {"key": key, "sequences": list(sequences), "models": list(revisions)})
             return {sequence: Belief.FromString(body) for sequence, body in rows}
 
 

@@ -1,13 +1,14 @@
 """Corpora as training reads them: without their test data, and with a list of what was read and what was left out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ecr_eval.corpus import Corpus, Entry, corpus_stats, read_corpus
 from ecr_eval.corpus.model import split_name
 from ecr_server.errors import InvalidRequestError
+from ecr_server.training.projects import without_unsettled
 from ecr_server.training.splits import TEST, splits_of
 
 _FILES_NAMED = 3
@@ -45,13 +46,18 @@ def read_for_training(
 
 
 def training_corpora(
-    paths: Sequence[Path], splits: Sequence[str], report: Callable[[str], None]
+    paths: Sequence[Path],
+    splits: Sequence[str],
+    report: Callable[[str], None],
+    projects: Mapping[str, Corpus] | None = None,
+    **reading: Any,
 ) -> list[TrainingCorpus]:
     """With no `splits`, all but the test split, which is for reporting only."""
     wanted = set(map(split_name, splits))
     if TEST in wanted:
         raise InvalidRequestError("a test split is never trained on")
-    corpora = [_chosen(path, wanted) for path in paths]
+    corpora = [_read(path, wanted, **reading) for path in paths]
+    corpora += [_chosen(name, whole, _splits_in_project(whole), wanted) for name, whole in (projects or {}).items()]
     for chosen in corpora:
         for line in chosen.account():
             report(line)
@@ -70,11 +76,20 @@ def data_table(corpora: Sequence[TrainingCorpus]) -> list[str]:
     return lines
 
 
-def _chosen(path: Path, wanted: set[str]) -> TrainingCorpus:
-    whole, path = read_corpus(path), path.absolute()
+def _read(path: Path, wanted: set[str], **reading: Any) -> TrainingCorpus:
+    whole = without_unsettled(read_corpus(path, **reading))
+    return _chosen(path.resolve().name, whole, splits_of(whole, path.absolute().parent.name), wanted)
+
+
+def _splits_in_project(corpus: Corpus) -> list[str]:
+    """A project's name says nothing of them."""
+    return splits_of(Corpus(tuple(replace(entry, file="project") for entry in corpus)), "")
+
+
+def _chosen(name: str, whole: Corpus, splits: Sequence[str], wanted: set[str]) -> TrainingCorpus:
     groups: dict[str, list[Entry]] = {}
     used = []
-    for entry, split in zip(whole, splits_of(whole, path.parent.name), strict=True):
+    for entry, split in zip(whole, splits, strict=True):
         groups.setdefault(split, []).append(entry)
         if _is_used(split, wanted):
             used.append(replace(entry, split=split))
@@ -89,10 +104,10 @@ def _chosen(path: Path, wanted: set[str]) -> TrainingCorpus:
         for split, entries in groups.items()
     ]
     if absent := wanted.difference(part.split for part in parts):
-        raise InvalidRequestError(f"{path} has no split {min(absent)!r}; it has {'; '.join(map(str, parts))}")
+        raise InvalidRequestError(f"{name} has no split {min(absent)!r}; it has {'; '.join(map(str, parts))}")
     if not used:
         raise InvalidRequestError(f"a test split is never trained on, and that is all of {'; '.join(map(str, parts))}")
-    return TrainingCorpus(path.resolve().name, Corpus(tuple(used), whole.account), parts)
+    return TrainingCorpus(name, Corpus(tuple(used), whole.account), parts)
 
 
 def _is_used(split: str, wanted: set[str]) -> bool:

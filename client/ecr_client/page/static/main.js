@@ -1,7 +1,7 @@
 // The frame around every view: the tabs, who is working, the buttons, the notice and the progress.
 
 import { call, keepToken, request, withQuery } from "./api.js";
-import { duration, number } from "./format.js";
+import { count, duration, interval, number, worded } from "./format.js";
 import { isEarly, isSlow, offerActions, perform } from "./keys.js";
 import { ask, Button, Dialog, Key, Message } from "./parts/controls.js";
 import { go, startRouting } from "./router.js";
@@ -26,7 +26,7 @@ function tabs() {
   if (isDiscourse()) return { annotate: ["Annotate", "a", Labelling], items: ["Items", "h", Items], ...(admin && { finish: ["Finish", "f", Results] }), ...team };
   return {
     annotate: ["Annotate", "a", Questions],
-    events: ["Events", "e", Events],
+    events: [worded`Events`, "e", Events],
     documents: ["Documents", "o", Documents],
     history: ["History", "h", History],
     finish: ["Finish", "f", Finish],
@@ -99,11 +99,20 @@ function askToLeave() {
   openDialog(`Signed in as ${session.caller.name}`, html`<button type="button" autofocus onClick=${signOut}>Sign out</button>`);
 }
 
-function Progress({ placed, mentions, seconds_left: secondsLeft }) {
+function Progress({ placed, mentions, recall, seconds_left: secondsLeft, questions_left: left, expected_conll_f1: quality, unconfirmed_documents: unconfirmed }) {
+  const { budget } = session.settings?.pruning ?? {};
+  const [done, all] = left === undefined ? [placed, mentions] : [Math.max(budget - left, 0), Math.max(budget, left)];
+  const parts = [
+    left === undefined ? `${number(done)} of ${number(all)}` : `${count(left, "question")} left`,
+    unconfirmed && `${count(unconfirmed, "document")} to confirm`,
+    secondsLeft && `about ${duration(secondsLeft)} left`,
+    recall && `estimated recall ${interval(recall)}`,
+    quality && `estimated CoNLL F1 ${(100 * quality).toFixed(1)}`,
+  ];
   return html`
     <div id="progress">
-      <progress aria-label="Done" max=${mentions || 1} value=${placed} />
-      <span>${number(placed)} of ${number(mentions)}${secondsLeft ? ` · about ${duration(secondsLeft)} left` : ""}</span>
+      <progress aria-label="Done" max=${all || 1} value=${done} />
+      <span>${parts.filter(Boolean).join(" · ")}</span>
     </div>
   `;
 }

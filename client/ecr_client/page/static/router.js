@@ -64,9 +64,10 @@ export function addressOf(place) {
 }
 
 // With the same seat, the new view is on the screen when this returns, and has loaded when the promise ends.
-export function go(place) {
+// A view that only passes on to another is replaced, or Back would lead to it and on again.
+export function go(place, { replacing = false } = {}) {
   const address = addressOf(place);
-  if (address !== location.search) history.pushState(null, "", address);
+  if (address !== location.search) history[replacing ? "replaceState" : "pushState"](null, "", address);
   return open();
 }
 

@@ -18,6 +18,7 @@ export const session = {
 
 export const isDiscourse = () => Boolean(session.settings?.discourse);
 export const isIndependent = () => session.settings?.teamwork === "TEAMWORK_INDEPENDENT";
+export const hasBudget = () => session.settings?.pruning?.budget !== undefined;
 export const language = () => session.settings?.ranker?.language || undefined;
 
 export function keepProgress({ progress, steps = [] }) {

@@ -1,7 +1,7 @@
 // A person's steps in words, and Undo and Redo.
 
 import { call, write } from "./api.js";
-import { count, quote } from "./format.js";
+import { count, quote, worded } from "./format.js";
 import { go } from "./router.js";
 import { notify, screen } from "./screen.js";
 import { isDiscourse, session } from "./session.js";
@@ -16,19 +16,20 @@ export function describe({ entry, mention, other, unasked }) {
   const words = mention?.trigger ?? removedWords.get(entry.correction?.withdraw_mention);
   const [first, second] = [words, other?.trigger].map((trigger) => (trigger ? quote(trigger) : "a removed mention"));
   const step = (what, text, tone = "") => ({ what, text, tone });
-  const { answer, started, move, merge, correction, note, labelling, round } = entry;
+  const { answer, started, move, merge, correction, confirmed, note, labelling, round } = entry;
   if (answer) {
     const [tone, what] = VERDICTS[answer.verdict];
-    return step(what, `${first} and ${answer.candidate_id ? second : "all earlier events"}`, tone);
+    return step(what, `${first} and ${answer.candidate_id ? second : worded`all earlier events`}`, tone);
   }
   if (started && other) return step("Chained", `${first} follows ${second}, as the file says`);
-  if (started) return step("New event", unasked ? `${first}, without a question` : first);
+  if (started) return step(worded`New event`, unasked ? `${first}, without a question` : first);
   if (move) {
     const moved = move.mention_ids.length > 1 ? `${first} and ${count(move.mention_ids.length - 1, "other")}` : first;
     return move.into_id ? step("Linked", `${moved} to ${second}`, "yes") : step("Split off", moved, "no");
   }
   if (merge) return step("Merged", `${first} and ${second}`, "yes");
   if (correction) return step(correction.add_mention ? "Added" : correction.respan_mention ? "New span" : "Removed", words ? first : "a mention");
+  if (confirmed) return step("Confirmed", `the mentions of ${quote(confirmed)}`, "yes");
   if (note) return step("Note", `on ${first}: ${note.text ? quote(note.text) : "none"}`);
   if (labelling) return step("Labels", `${labelling.relations.join(", ")} with confidence ${labelling.confidence}`);
   return step("Began", round.queue === "QUEUE_AUDIT" ? "an audit" : "a review");
@@ -65,7 +66,8 @@ async function undo() {
   notify(`Took back ${what}: ${text}.${undone.round ? "" : " Shift+U redoes it."}`);
 }
 
-function showAgain({ answer, labelling, round }) {
+function showAgain({ answer, confirmed, labelling, round }) {
+  if (confirmed) return go({ view: "documents", document: confirmed });
   if (round) return go({ view: "finish" });
   if (labelling) return screen.view.reopen(labelling);
   const { view = "annotate", queue = "main" } = screen.view.place;
@@ -74,12 +76,13 @@ function showAgain({ answer, labelling, round }) {
   return go({ view: "annotate", queue: asked === "main" ? "" : asked });
 }
 
-async function requestFor({ answer, move, merge, correction, note, labelling }) {
+async function requestFor({ answer, move, merge, correction, confirmed, note, labelling }) {
   const seen = session.progress.sequence;
   if (answer) return ["AnswerQuestion", { answer }];
   if (move) return ["MoveMentions", { move, seen }];
   if (merge) return ["MergeClusters", { merge, seen }];
   if (correction) return ["CorrectMention", { change: correction, seen }];
+  if (confirmed) return ["ConfirmDocument", { document_id: confirmed, seen }];
   if (note) return ["LeaveNote", { note }];
   return ["LabelItem", { labelling, replaces: (await call("NextItem", { item_id: labelling.item_id })).turn.labelled_at }];
 }

@@ -14,6 +14,8 @@ import numpy as np
 from ecr.v1 import annotation_pb2 as pb
 from ecr.v1.project_pb2 import QUESTION_KIND_AUDIT, QUEUE_AUDIT, VERDICT_NO, VERDICT_YES, LogEntry, Merge, Round
 from ecr_server.annotation.coreference.annotation_set import AnnotationSet
+from ecr_server.annotation.coreference.model_link_audit import ModelLinkAudit, draw_model_links
+from ecr_server.annotation.coreference.sampling import exact_interval
 from ecr_server.annotation.coreference.topic_clusters import TopicClusters
 from ecr_server.errors import NotReadyError
 
@@ -36,7 +38,9 @@ def draw_audit(clusters: AnnotationSet, size: int, seed: str) -> Round:
     sample = random.Random(seed).sample(population, min(size, len(population)))
     questions = [Merge(first_id=mention_id) for mention_id in sample]
     links = sum(placed - count for placed, count in (view.counts for view in views))
-    return Round(queue=QUEUE_AUDIT, questions=questions, population=len(population), links=links)
+    drawn = Round(queue=QUEUE_AUDIT, questions=questions, population=len(population), links=links)
+    drawn.MergeFrom(draw_model_links(clusters, size, seed))
+    return drawn
 
 
 def audit_candidates(view: TopicClusters, target: int) -> list[int]:
@@ -50,12 +54,14 @@ class Audit:
     def __init__(self, entry: LogEntry, clusters: AnnotationSet) -> None:
         self.entry = entry
         self._sample = [question.first_id for question in entry.round.questions]
+        self.model_links = ModelLinkAudit(entry.round, clusters.documents)
         self._clusters = clusters
         self._measured = [(view.topic.slots, view.labels) for view in clusters.in_all_topics()]
         self._answers: dict[str, LogEntry] = {}  # by target
         self._findings: list[tuple[_Finding, int]] = []  # each with the entry after which it was clear
 
     def follow(self, entry: LogEntry) -> None:
+        self.model_links.follow(entry)
         if entry.answer.kind == QUESTION_KIND_AUDIT:
             self._answers[entry.answer.target_id] = entry
             del self._findings[self._sample.index(entry.answer.target_id) :]  # an answer outweighs what was inferred
@@ -63,22 +69,30 @@ class Audit:
 
     def remove(self, sequences: Collection[int]) -> None:
         self._answers = {name: entry for name, entry in self._answers.items() if entry.sequence not in sequences}
+        self.model_links.remove(sequences)
         gone = (place for place, (_, sequence) in enumerate(self._findings) if sequence in sequences)
         del self._findings[next(gone, len(self._findings)) :]
 
     def targets_left(self) -> list[str]:
         return self._sample[len(self._findings) + len(self._new_findings()) :]
 
+    def is_turn_of_links(self) -> bool:
+        """The two kinds of question take turns, so that an audit which is stopped early measures both."""
+        return len(self.model_links.verdicts()) <= len(self._answers)
+
     def result(self, is_latest: bool) -> pb.Audit:
         """From the start of the sample up to its first open target, which is a fair sample too."""
         findings = [finding for finding, _ in self._findings] + (self._new_findings() if is_latest else [])
         drawn, missed = self.entry.round, findings.count(_Finding.MISSED)
         checked = missed + findings.count(_Finding.NOT_MISSED)
-        fewest, most = missed_interval(drawn.population, checked, missed)
+        fewest, most = exact_interval(drawn.population, checked, missed)
         likely = drawn.population * missed / checked if checked else most
+        precision = self.model_links.precision()
+        shares = (precision.value, precision.low, precision.high) if precision else (1, 1, 1)
+        right_links = [drawn.links - (1 - share) * drawn.model_links for share in shares]
         recall, low, high = (
-            (drawn.links + missed) / (drawn.links + misses) if drawn.links + misses else 1.0
-            for misses in (likely, most, fewest)
+            (links + missed) / (links + misses) if links + misses else 1.0
+            for links, misses in zip(right_links, (likely, most, fewest), strict=True)
         )
         mentions = sum(len(slots) for slots, _ in self._measured)
         return pb.Audit(
@@ -93,8 +107,11 @@ class Audit:
             annotator=self.entry.annotator,
             mentions=mentions,
             clusters=mentions - drawn.links,
-            finished=len(findings) == len(self._sample),
+            finished=len(findings) == len(self._sample) and not self.model_links.left(),
             out_of_date=not self._has_only_merged(mentions - drawn.links - missed),
+            model_links=drawn.model_links,
+            model_links_checked=len(self.model_links.verdicts()),
+            precision=precision,
         )
 
     def _new_findings(self) -> list[_Finding]:
@@ -115,7 +132,8 @@ class Audit:
         if view.labels[target := view.topic.numbers[target_id]] < 0:
             return _Finding.UNKNOWN
         if view.labels[target] < target:  # linked by hand since the draw
-            return _Finding.MISSED
+            by_model = self._clusters.provenance(view.topic).origins[target] == pb.ORIGIN_MODEL_LABELLED
+            return _Finding.UNKNOWN if by_model else _Finding.MISSED
         return None if audit_candidates(view, target) else _Finding.NOT_MISSED
 
     def _has_only_merged(self, down_to: int) -> bool:
@@ -128,21 +146,3 @@ class Audit:
                 for view, (slots, labels) in zip(views, self._measured, strict=True)
             )
         )
-
-
-def missed_interval(population: int, checked: int, missed: int) -> tuple[int, int]:
-    """The exact 95% interval of the population's misses, from the hypergeometric distribution."""
-    from scipy.special import gammaln
-
-    def log_choices(of: np.ndarray | int, taken: np.ndarray | int) -> np.ndarray:
-        return np.asarray(gammaln(np.add(of, 1)) - gammaln(np.add(taken, 1)) - gammaln(np.maximum(of - taken + 1, 0)))
-
-    totals = np.arange(missed, population - checked + missed + 1)
-
-    def chance(count: int) -> np.ndarray:
-        ways = log_choices(totals, count) + log_choices(population - totals, checked - count)
-        return np.asarray(np.exp(ways - log_choices(population, checked)))
-
-    fewer = sum(map(chance, range(missed)), np.zeros(len(totals)))
-    plausible = totals[(fewer + chance(missed) > 0.025) & (1 - fewer > 0.025)]
-    return int(plausible[0]), int(plausible[-1])

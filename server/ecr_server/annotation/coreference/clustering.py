@@ -53,6 +53,7 @@ class Clustering(AnnotationSet):
         self._origins = _Column(documents, pb.ORIGIN_UNSPECIFIED, np.int8, self._written)
         self._reopened = _Column(documents, False, np.bool_, self._written)
         self._changed_at = _Column(documents, 0, np.int64, set())
+        self._counts = {"predicted clusters": 0}
         self._imported_as_work: set[str] = set()
         self._journal = Journal()
         self._views: dict[str, TopicClusters] = {}
@@ -74,7 +75,7 @@ class Clustering(AnnotationSet):
         still_skipped = np.zeros(len(topic), bool)
         still_skipped[[reply.target for replies in view.skips.values() for reply in replies]] = True
         origins[(origins == pb.ORIGIN_SKIPPED) & ~still_skipped] = pb.ORIGIN_ANSWERED
-        judged = origins >= pb.ORIGIN_ANSWERED
+        judged = (origins >= pb.ORIGIN_ANSWERED) & (origins != pb.ORIGIN_MODEL_LABELLED)
         if self._imported_as_work:
             judged |= [mention_id in self._imported_as_work for mention_id in topic.ids]
         supports = codes(len(topic), pb.SUPPORT_UNCHECKED)
@@ -118,6 +119,8 @@ class Clustering(AnnotationSet):
                 step = partial(self._start, entry.started, self.documents.places[entry.started].leader, entry.sequence)
             case "answer":
                 step = partial(self._answer, entry)
+            case "prediction":
+                step = partial(self._predict, entry)
             case "merge":
                 step = partial(self._merge, entry)
             case _:
@@ -184,6 +187,18 @@ class Clustering(AnnotationSet):
         if move.into_id:
             self._join(move.mention_ids[0], move.into_id, pb.ORIGIN_EDITED, entry.sequence)
 
+    def _predict(self, entry: LogEntry) -> None:
+        model_labelled = self._slots(entry.prediction.model_labelled)
+        for cluster in entry.prediction.clusters:
+            self._journal.set(self._counts, "predicted clusters", count := self._counts["predicted clusters"] + 1)
+            self._journal.set(self._clusters, slots := self._slots(cluster.ids), _predicted(count))
+            self._changed_at.values[slots] = entry.sequence
+            for slot in slots:
+                if self._origins[slot] in (pb.ORIGIN_UNSPECIFIED, pb.ORIGIN_MODEL_LABELLED):
+                    is_imported = self._origins[slot] == pb.ORIGIN_UNSPECIFIED  # as part of a chain
+                    self._journal.set(self._origins, slot, pb.ORIGIN_IMPORTED if is_imported else pb.ORIGIN_ANSWERED)
+        self._journal.set(self._origins, model_labelled, pb.ORIGIN_MODEL_LABELLED)
+
     def _join(self, mention_id: str, other_id: str, origin: int, sequence: int) -> None:
         """Puts the mention, with its cluster if it has one, into the other's."""
         slot, other = self._slots([mention_id, other_id])
@@ -207,8 +222,12 @@ class Clustering(AnnotationSet):
 
 # A cluster's number says where it came from, so that a step which runs again gives the same one.
 def _started_by(slot: int) -> int:
-    return 2 * slot
+    return 3 * slot
 
 
 def _split_off_by(entry: LogEntry) -> int:
-    return 2 * entry.sequence + 1
+    return 3 * entry.sequence + 1
+
+
+def _predicted(count: int) -> int:
+    return 3 * count + 2

@@ -76,6 +76,7 @@ class Documents:
     def __init__(self, apart_by: str) -> None:
         self.apart_by = apart_by
         self.by_id: dict[str, ProjectDocument] = {}
+        self.proposed: set[str] = set()  # the documents whose mentions a model proposed
         self.places: dict[str, Place] = {}
         self.withdrawn: dict[str, str] = {}  # the words of each such mention
         self.slots: dict[str, int] = {}
@@ -103,6 +104,10 @@ class Documents:
             )
         return self.topics[first.topic]
 
+    def topics_in(self, document_id: str) -> set[str]:
+        source = self.by_id[document_id]
+        return {source.topic, *(self.places[mention.id].topic for mention in source.document.mentions)}
+
     def topic_name(self, source: ProjectDocument, mention_id: str) -> str:
         if not self.apart_by:
             return source.topic
@@ -113,6 +118,7 @@ class Documents:
         """Sets documents to new versions; None withdraws one."""
         touched = set(self.topics) if order else set()
         for document_id in versions.keys() & self.by_id.keys():
+            self.proposed.discard(document_id)
             for mention in self.by_id.pop(document_id).document.mentions:
                 place = self.places.pop(mention.id)
                 self.withdrawn[mention.id] = place.words()
@@ -129,6 +135,8 @@ class Documents:
     def _add(self, source: ProjectDocument) -> list[str]:
         document, text = source.document, source.document.text
         self.by_id[document.id] = source
+        if source.proposed:
+            self.proposed.add(document.id)
         by_topic: dict[str, list[Mention]] = {}
         leaders: dict[tuple[str, str], str] = {}
         for mention in document.mentions:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ecr.v1 import project_pb2 as pb
 from ecr_server.annotation.coreference.audit import audit_candidates
+from ecr_server.annotation.coreference.corpus import EVERYONE
 from ecr_server.annotation.coreference.record import Record
 from ecr_server.annotation.coreference.topic_clusters import TopicClusters
 from ecr_server.annotation.history import Role
@@ -39,14 +40,16 @@ Step = Ask | Unranked | Unmatched
 
 
 def next_step(record: Record, role: Role, queue: int, except_topics: Collection[str] = ()) -> Step | None:
+    """Not for the main queue of a project with a budget, whose questions `links_in_turn` gives."""
     if queue == pb.QUEUE_REVIEW:
         return _next_merge(record, role)
     if queue == pb.QUEUE_AUDIT:
         return _next_audit(record, role)
     if role.adjudicating:
         return _next_disagreement(record, except_topics)
+    unconfirmed = record.confirmations.waiting_topics()
     for view, target in targets_in_turn(record, role.annotator):
-        if view.topic.name not in except_topics:
+        if view.topic.name not in except_topics and view.topic.name not in unconfirmed:
             return placement_step(record, role.annotator, view, target)
     return None
 
@@ -57,7 +60,11 @@ def open_question(record: Record, role: Role, answer: pb.Answer) -> Ask | None:
         return None
     view = record.clusters_of(role).around(answer.target_id)
     target, candidate = view.topic.numbers[answer.target_id], view.topic.numbers.get(answer.candidate_id)
-    if answer.queue == pb.QUEUE_MAIN and not role.adjudicating:
+    step: Step | None
+    if answer.queue == pb.QUEUE_MAIN and record.has_budget:
+        is_open = record.predictions.is_open((answer.target_id, answer.candidate_id)) and questions_left(record)
+        step = Ask(view, target, pb.QUESTION_KIND_LINK, [candidate], 0) if is_open and candidate is not None else None
+    elif answer.queue == pb.QUEUE_MAIN and not role.adjudicating:
         is_theirs = _preference(record, role.annotator, view) is not None or _is_retaken(record, role, answer.target_id)
         step = placement_step(record, role.annotator, view, target) if is_theirs and view.waiting[target] else None
     else:
@@ -69,6 +76,22 @@ def open_question(record: Record, role: Role, answer: pb.Answer) -> Ask | None:
     if answer.verdict == pb.VERDICT_YES:
         return step if candidate is not None and view.labels[candidate] in step.candidates else None
     return None if answer.candidate_id else step
+
+
+def questions_left(record: Record) -> int:
+    return max(0, record.settings.pruning.budget - record.predictions.spent)
+
+
+def links_in_turn(record: Record, except_topics: Collection[str]) -> Iterator[Ask]:
+    """The questions of a project with a budget, best first."""
+    left, passed_over = (
+        questions_left(record),
+        {*except_topics, *(topic.name for topic in record.predictions.outdated())},
+    )
+    for topic, question in record.predictions.questions() if left else ():
+        if topic.name not in passed_over:
+            target, candidate = topic.numbers[question.pair.first_id], topic.numbers[question.pair.second_id]
+            yield Ask(record.clustering_of(EVERYONE).in_topic(topic), target, pb.QUESTION_KIND_LINK, [candidate], left)
 
 
 def targets_in_turn(record: Record, annotator: str) -> Iterator[tuple[TopicClusters, int]]:
@@ -145,8 +168,15 @@ def _next_merge(record: Record, role: Role) -> Ask | None:
 
 def _next_audit(record: Record, role: Role) -> Ask | None:
     audits = record.rounds_of(role).audits
-    if not audits or not (left := audits[-1].targets_left()):
+    if not audits:
         return None
-    view = record.clusters_of(role).around(left[0])
-    target = view.topic.numbers[left[0]]
-    return Ask(view, target, pb.QUESTION_KIND_AUDIT, audit_candidates(view, target), len(left))
+    targets, links = audits[-1].targets_left(), audits[-1].model_links.left()
+    if links and (not targets or audits[-1].is_turn_of_links()):
+        view = record.clusters_of(role).around(*links[0])
+        target, candidate = map(view.topic.numbers.__getitem__, links[0])
+        return Ask(view, target, pb.QUESTION_KIND_LINK_AUDIT, [candidate], len(targets) + len(links))
+    if not targets:
+        return None
+    view = record.clusters_of(role).around(targets[0])
+    target = view.topic.numbers[targets[0]]
+    return Ask(view, target, pb.QUESTION_KIND_AUDIT, audit_candidates(view, target), len(targets) + len(links))

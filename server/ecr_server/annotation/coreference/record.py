@@ -8,8 +8,10 @@ from ecr.v1.project_pb2 import QUESTION_KIND_PLACEMENT, TEAMWORK_INDEPENDENT, Lo
 from ecr_server.annotation.coreference.adjudicated import AdjudicatedSet
 from ecr_server.annotation.coreference.annotation_set import AnnotationSet
 from ecr_server.annotation.coreference.clustering import Clustering
+from ecr_server.annotation.coreference.confirmations import Confirmations
 from ecr_server.annotation.coreference.corpus import EVERYONE, Corpus, Effects
 from ecr_server.annotation.coreference.leases import Leases
+from ecr_server.annotation.coreference.predictions import Predictions, ruling_of
 from ecr_server.annotation.coreference.rounds import Rounds
 from ecr_server.annotation.history import DECISIONS, History, Role, action_of
 
@@ -23,7 +25,10 @@ class Record:
         self.independent = settings.teamwork == TEAMWORK_INDEPENDENT
         self.corpus = Corpus(settings)
         self.documents = self.corpus.documents
+        self.has_budget = settings.pruning.HasField("budget")
         self.leases = Leases()
+        self.predictions = Predictions(self.corpus)
+        self.confirmations = Confirmations(self.corpus)
         self.adjudicated = AdjudicatedSet(self.documents, self._judges)
         # That of EVERYONE is a shared project's one set, and in an independent project where each annotator begins.
         self._clusterings = {EVERYONE: Clustering(self.documents)}
@@ -52,9 +57,13 @@ class Record:
         return {name: text for name, text in latest.items() if text and (sees_all or name == role.annotator)}
 
     def add_ruling(self, entry: LogEntry, role: Role) -> None:
-        """Writes into an adjudicator's answer or edit what it decides, so that no later change can reinterpret it."""
+        """Writes into an answer or an edit what it decides, where a later change could otherwise reinterpret it."""
         entry.ClearField("ruling")
-        if role.adjudicating and (ruling := self.adjudicated.ruling_of(entry)):
+        ruling = self.adjudicated.ruling_of(entry) if role.adjudicating else None
+        if self.has_budget:
+            first = entry.answer.target_id or entry.merge.first_id or entry.move.mention_ids[0]
+            ruling = ruling_of(entry, self.clusters_of(role).around(first))
+        if ruling:
             entry.ruling.CopyFrom(ruling)
 
     def apply(self, entry: LogEntry) -> None:
@@ -65,6 +74,13 @@ class Record:
         if action == "note":
             self._notes[entry.note.mention_id].append(entry)
             return
+        if action == "confirmed":
+            self.confirmations.add(entry)
+            return
+        if action == "prediction":
+            self.predictions.add(entry)
+            self._clusterings[EVERYONE].apply(entry)
+            return
         if not role.adjudicating:
             self._make_clustering(role.annotator)
         if action == "round":
@@ -74,6 +90,8 @@ class Record:
         self.clusters_of(role).apply(entry)
         if action in DECISIONS:
             self.rounds_of(role).follow(entry)
+            if self.has_budget:
+                self.predictions.follow(entry)
         if not self.independent and (action == "offer" or entry.answer.kind == QUESTION_KIND_PLACEMENT):
             topic = self.documents.places[entry.offer.target_id or entry.answer.target_id].topic
             self.leases.renew(topic, entry, self.history.has_decided(role))
@@ -89,9 +107,12 @@ class Record:
             self._follow(effects._replace(newcomers=[]), sequence)
         elif step.HasField("note"):
             self._notes[step.note.mention_id].remove(step)
+        elif step.HasField("confirmed"):
+            self.confirmations.remove(step)
         else:
             if not step.HasField("round"):
-                self.clusters_of(role).remove(entries, sequence)
+                fallen = self.predictions.remove(step, sequence) if self.has_budget else []
+                self.clusters_of(role).remove([*entries, *fallen], sequence)
             self.rounds_of(role).remove({entry.sequence for entry in entries})
 
     def _follow(self, effects: Effects, sequence: int) -> None:
@@ -100,7 +121,7 @@ class Record:
                 self._make_clustering(annotator)
             for annotator in self._clusterings:
                 self._seed(annotator, sequence)
-        if effects.newcomers:
+        if effects.newcomers and not self.has_budget:  # with one, the next prediction compares them
             self._reopenings.add(sequence)
             for clustering in self._clusterings.values():
                 clustering.reopen(effects.newcomers, sequence)
@@ -124,7 +145,7 @@ class Record:
         """Its answers have no kind, and its adjudicators' entries no ruling."""
         if entry.HasField("answer") and not entry.answer.kind:
             entry.answer.kind = _kind_in_format_1(entry.answer.queue, Role.of(entry))
-        if not entry.HasField("ruling"):
+        if entry.adjudicating and not entry.HasField("ruling"):
             self.add_ruling(entry, Role.of(entry))
 
 

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from ecr.v1.annotation_pb2 import ClusterView, MentionView, Question
-from ecr.v1.project_pb2 import QUESTION_KIND_AUDIT, Queue
+from ecr.v1.project_pb2 import QUESTION_KIND_AUDIT, QUESTION_KIND_LINK, QUESTION_KIND_LINK_AUDIT, Queue
 from ecr_server.annotation.coreference.documents import Documents, Place, Topic
 from ecr_server.annotation.coreference.folded_texts import FoldedTexts
 from ecr_server.annotation.coreference.queues import Ask
@@ -42,12 +42,17 @@ def cluster(
 def question(documents: Documents, step: Ask, queue: int) -> Question:
     topic = step.view.topic
     most = _MENTIONS_SHOWN_IN_AUDIT if step.kind == QUESTION_KIND_AUDIT else _MENTIONS_SHOWN
+    if step.kind in (QUESTION_KIND_LINK, QUESTION_KIND_LINK_AUDIT):  # the model's cluster would sway the answer
+        shown = in_sentence(documents.places[topic.ids[step.candidates[0]]])
+        candidates = [ClusterView(id=shown.id, topic=topic.name, size=1, mentions=[shown])]
+    else:
+        candidates = [cluster(documents, step.view, [candidate], most) for candidate in step.candidates]
     return Question(
         queue=cast(Queue.ValueType, queue),
         kind=step.kind,
         topic=topic.name,
         target=in_document(documents.places[topic.ids[step.target]]),
-        candidates=[cluster(documents, step.view, [candidate], most) for candidate in step.candidates],
+        candidates=candidates,
         shown=in_document(documents.places[topic.ids[step.candidates[0]]]),
         remaining=step.remaining,
     )

@@ -1,4 +1,4 @@
-"""What an annotator can do to a mention itself: correct it, and leave a note."""
+"""What an annotator can do to a mention itself: correct it, confirm it, and leave a note."""
 
 import hashlib
 
@@ -39,6 +39,26 @@ class CorrectionCalls(Calls):
         opened, role = self._context.seat(request.seat)
         stored = opened.write_once(role, request.request_id, entry, check)
         return pb.CorrectMentionResponse(mention_id=mention_id_of(stored.correction), warnings=warnings)
+
+    @rpc(Workload.ANNOTATE, Access.OWN_SEAT)
+    def ConfirmDocument(self, request: pb.ConfirmDocumentRequest) -> pb.ConfirmDocumentResponse:
+        name = request.document_id
+
+        def check(project: ProjectState) -> None:
+            record = project.of_coreference()
+            if name not in record.documents.proposed:
+                raise InvalidRequestError(f"the project has no document {name[:100]!r} with proposed mentions")
+            if name not in record.confirmations.waiting():
+                raise StaleError(f"the mentions of {name!r} have been confirmed already")
+            moved_at = (
+                record.corpus.moved_at[mention.id] for mention in record.documents.by_id[name].document.mentions
+            )
+            if request.seen and max([record.corpus.text_changed_at.get(name, 0), *moved_at]) > request.seen:
+                raise StaleError("the document has been corrected since you saw it; look again")
+
+        opened, role = self._context.seat(request.seat)
+        opened.write_once(role, request.request_id, LogEntry(confirmed=name), check)
+        return pb.ConfirmDocumentResponse()
 
     @rpc(Workload.ANNOTATE, Access.OWN_SEAT)
     def LeaveNote(self, request: pb.LeaveNoteRequest) -> pb.LeaveNoteResponse:

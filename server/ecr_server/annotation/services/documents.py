@@ -52,6 +52,7 @@ class DocumentCalls(Calls):
                 mentions=_placed_mentions(record, role, source),
                 previous_id=order[place - 1] if place else "",
                 next_id=order[place + 1] if place + 1 < len(order) else "",
+                unconfirmed=document_id in record.confirmations.waiting(),
             )
 
 

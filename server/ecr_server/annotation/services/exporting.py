@@ -8,6 +8,7 @@ from ecr_server.annotation import paging
 from ecr_server.annotation.context import Calls
 from ecr_server.annotation.coreference.record import Record
 from ecr_server.annotation.history import Role
+from ecr_server.annotation.predicting import predict_outdated
 from ecr_server.errors import StaleError
 from ecr_server.rpc.access import Access
 from ecr_server.rpc.dispatcher import rpc
@@ -19,6 +20,8 @@ class ExportCalls(Calls):
     def ExportProject(self, request: pb.ExportProjectRequest) -> pb.ExportProjectResponse:
         opened, role = self._context.seat(request.seat)
         revision, _, token = request.page_token.rpartition(".")
+        if not request.page_token and (request.placements or request.clusters_only):
+            predict_outdated(self._context.link, opened)
         with opened.current() as project:
             record = project.of_coreference()
             response = pb.ExportProjectResponse(corpus_revision=record.corpus.revision)
@@ -39,6 +42,7 @@ def _add_clusters(
 ) -> None:
     clusters = record.clusters_of(role)
     response.withdrawn.update(record.documents.withdrawn)
+    response.confirmed_documents.extend(sorted(record.confirmations.confirmed()))
     for view in clusters.in_all_topics():
         ids, labels = view.topic.ids, view.labels.tolist()
         response.clusters.update({ids[number]: ids[label] for number, label in enumerate(labels) if label >= 0})

@@ -13,6 +13,7 @@ from ecr_server.annotation.coreference.audit import draw_audit
 from ecr_server.annotation.coreference.queues import QUEUES, open_question
 from ecr_server.annotation.history import Role
 from ecr_server.annotation.open_projects import OpenProject
+from ecr_server.annotation.predicting import predict_outdated
 from ecr_server.annotation.questioning import QuestionService
 from ecr_server.annotation.review import Reviews, questions_to_follow
 from ecr_server.annotation.state import ProjectState
@@ -68,6 +69,7 @@ class QuestionCalls(Calls):
     @rpc(Workload.BULK, Access.OWN_SEAT)
     def StartReview(self, request: pb.StartReviewRequest) -> pb.StartReviewResponse:
         opened, role = self._context.seat(request.seat)
+        predict_outdated(self._context.link, opened)
         self._reviews.start(opened, role, _size(request.size, _DEFAULT_REVIEW), request.request_id)
         return pb.StartReviewResponse()
 
@@ -82,6 +84,7 @@ class QuestionCalls(Calls):
                 Access.ADMIN.check_role(current_caller.get())
             entry.round.CopyFrom(draw_audit(record.clusters_of(role), size, seed=request.request_id))
 
+        predict_outdated(self._context.link, opened)
         opened.write_once(role, request.request_id, entry, draw)
         return pb.StartAuditResponse()
 
@@ -94,6 +97,8 @@ class QuestionCalls(Calls):
         except_topics: Collection[str] = (),
         just_read: bool = False,
     ) -> pb.Turn:
+        if queue == project_pb2.QUEUE_MAIN:
+            predict_outdated(self._context.link, opened)
         while True:
             turn = QuestionService(self._context.link, opened, role).turn(queue, except_topics, just_read)
             if queue != project_pb2.QUEUE_REVIEW and steps <= 0:

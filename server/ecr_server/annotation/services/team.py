@@ -52,7 +52,9 @@ class TeamCalls(Calls):
                 members=sorted(project.members.names), ranker_revisions=project.activity.ranker_revisions
             )
             roles = {*project.history.roles()}
-            roles.update(role for role in project.activity.latest if project.history.count(role, "correction"))
+            roles.update(
+                role for role in project.activity.latest if project.history.count(role, "correction", "confirmed")
+            )
             if isinstance(record := project.work, Record):
                 roles.update(map(Role, record.annotators()))
                 team.topic_sizes.extend(map(len, record.documents.topics.values()))

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ecr.pool import with_answers
-from ecr.v1.ranking_pb2 import Adaptation
+from ecr.v1.ranking_pb2 import Adaptation, LinkTally
 from ecr_server.cache import Cache
+from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import Floats, Ints, Labels
 from ecr_server.ranking.pools import Pool
+from ecr_server.ranking.prediction.links import Links
 from ecr_server.ranking.rankers.options import Option
 from ecr_server.ranking.rankers.options import Options as Options
 from ecr_server.ranking.recall import RecallController
@@ -54,6 +56,7 @@ class Belief(NamedTuple):
     controller: RecallController
     state: bytes = b""
     evidence: bytes = b""
+    tally: LinkTally | None = None
 
 
 class Scored(NamedTuple):
@@ -99,6 +102,7 @@ class Ranker(ABC):
     declared_options: ClassVar[Sequence[Option[Any]]] = ()
     calibrated: ClassVar[bool] = False  # whether it gives a Belief, which pruning by recall needs
     revision = ""
+    earlier_revisions: Sequence[str] = ()  # whose adaptations it can still read
     pairs_scored = 0
 
     def __init__(self, resources: Resources) -> None:  # noqa: B027  (optional)
@@ -125,11 +129,18 @@ class Ranker(ABC):
         """Does ahead of time all that later calls on these pools would do piecemeal."""
         self.encode(pools, options)
 
+    def anticipate(self, query: Query, following: Sequence[int], options: Options) -> None:  # noqa: B027  (optional)
+        """Fills the cache for the query's target and those that follow it, while an annotator thinks."""
+
     @abstractmethod
     def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]: ...
 
     @abstractmethod
     def score_clusters(self, queries: Sequence[Query], options: Options) -> list[Scored]: ...
+
+    def links(self, pool: Pool, options: Options) -> Links:
+        """For clustering the whole pool at once."""
+        raise InvalidRequestError("only the ranker `learned` can predict clusters, or work with a budget")
 
     def learner(self, queries: Sequence[Query], options: Options) -> Learner:
         """Begins with the first query's adaptations. A ranker can gain speed by keeping them as arrays meanwhile."""

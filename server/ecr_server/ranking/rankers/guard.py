@@ -46,6 +46,10 @@ class GuardedRanker(Ranker):
         with failures_reported(self._name):
             self._ranker.prepare(pools, options)
 
+    def anticipate(self, query: Query, following: Sequence[int], options: Options) -> None:
+        with failures_reported(self._name):
+            self._ranker.anticipate(query, following, options)
+
     def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]:
         with failures_reported(self._name):
             return checked_scores(rows, self._ranker.score_pairs(rows, options))

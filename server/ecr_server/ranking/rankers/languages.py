@@ -5,6 +5,7 @@ from functools import cache
 import simplemma
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
+from ecr.language import MIXED, OTHER
 from ecr.tfidf import WORD
 from ecr_server.errors import InvalidRequestError
 
@@ -26,7 +27,6 @@ _ISO_639_1 = frozenset(
         "za zh zu"
     )
 )
-_ANY_OTHER = "und"
 _CACHED_WORDS = 16_384  # simplemma's default grows to 20 MB, over a hundred thousand calls with new names and numbers
 _IN_SIMPLEMMA = {"bs": "hbs", "hr": "hbs", "no": "nb", "sr": "hbs"}
 
@@ -53,9 +53,9 @@ class Language:
 
 @cache
 def language_of(code: str) -> Language:
-    if code not in {*_ISO_639_1, *SUPPORTED_LANGUAGES, _ANY_OTHER}:
+    if code not in {*_ISO_639_1, *SUPPORTED_LANGUAGES, MIXED, OTHER}:
         raise InvalidRequestError(
             f"unknown language {code!r}; give its two-letter ISO 639-1 code, such as en, de or zh, "
-            f"or {_ANY_OTHER} if it has none"
+            f"{MIXED} for several, or {OTHER} if it has none"
         )
     return Language(code)

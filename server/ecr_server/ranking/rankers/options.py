@@ -75,6 +75,7 @@ class Options:
     seed: int = 0
     cache_epoch: int = 0
     given: Mapping[str, str] = field(default_factory=dict)
+    quick: bool = False  # a rough order will do, so a ranker may leave out work that is slow
 
     @classmethod
     def of(cls, settings: RankerSettings) -> "Options":

@@ -9,6 +9,7 @@ from ecr_server.training.cdlm.families import BASE
 @dataclass(frozen=True)
 class CdlmRecipe:
     base: str = BASE
+    low_rank: bool = False
     splits: Sequence[str] = ()  # none: all but test
     context: str = "document"
     max_tokens: int = 4096
@@ -18,3 +19,15 @@ class CdlmRecipe:
     negatives_from: str = "bert"
     language: str = "en"
     seed: int = 0
+
+
+# These made the shipped model.
+LOW_RANK = CdlmRecipe(
+    base="FacebookAI/roberta-base",
+    low_rank=True,
+    context="sentence",
+    steps=2000,
+    batch_size=24,
+    learning_rate=7e-4,
+    negatives_from="learned",
+)

@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
 from ecr_server.ranking.rankers.learned.model import revision_of
 from ecr_server.training.corpora import TrainingCorpus, data_table
 from ecr_server.training.learned.recipe import Recipe
 from ecr_server.training.learned.stacking import FittedModel
+from ecr_server.training.learned.trial import Comparison
+from ecr_server.training.output import settings_table, software
 
-CARD_FILE = "MODEL_CARD.md"
 
-
-def model_card(corpora: Sequence[TrainingCorpus], recipe: Recipe, stack: FittedModel, folder: Path) -> str:
+def model_card(
+    corpora: Sequence[TrainingCorpus], recipe: Recipe, stack: FittedModel, comparison: Comparison | None, folder: Path
+) -> str:
     left_out = [f"- {part}" for chosen in corpora for part in chosen.parts if not part.used]
     choices = asdict(recipe.tuning) | {"language": recipe.language, "features left out": recipe.without or "none"}
-    software = ", ".join(f"{name} {version(name)}" for name in ("ecr", "torch", "transformers", "onnxruntime"))
+    choices |= {"went on from revision": revision_of(recipe.start)} if recipe.start else {}
     size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
     lines = [
         "# Model card",
         "",
         "A model for the ranker `learned` of ecr. For a new event mention, it gives the probability of each known",
-        "event and of a new one, so that an annotator is asked few questions. It is not meant to link mentions alone.",
+        "event and of a new one, so that an annotator is asked few questions. Links that it makes alone need checking.",
         "",
-        f"Revision `{revision_of(folder)}`, {size:.1f} MB, made by `ecr-server train` with {software}.",
+        f"Revision `{revision_of(folder)}`, {size:.1f} MB, made by `ecr-server train` with {software()}.",
         f"It holds a low-rank adapter for `{recipe.tuning.encoder}` and two small networks,",
         f"and also reads `{recipe.context_encoder}` (layer {recipe.context_layer}) and `{recipe.text_encoder}`.",
         "",
@@ -39,14 +40,13 @@ def model_card(corpora: Sequence[TrainingCorpus], recipe: Recipe, stack: FittedM
         "",
         "## Settings",
         "",
-        "| setting | value |",
-        "| --- | --- |",
-        *(f"| {name.replace('_', ' ')} | `{value}` |" for name, value in choices.items()),
+        *settings_table(choices),
         "",
         "## Calibration",
         "",
         f"On the training topics it expects {stack.predicted_links:,.0f} links, where there are {stack.true_links:,}.",
         "The networks were fitted to those topics, so measure effort on other ones, with `ecr-client simulate`.",
+        *(["", comparison.verdict()] if comparison else []),
         "",
         "## Limits",
         "",

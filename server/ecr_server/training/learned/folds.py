@@ -10,14 +10,15 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from ecr.files import staged
 from ecr_eval.corpus import Corpus, Entry
 from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import digest
 from ecr_server.ranking.passages import passages_of
-from ecr_server.training.learned.recipe import Tuning
+from ecr_server.ranking.rankers.learned.model import ADAPTER_FILE, revision_of
+from ecr_server.training.learned.recipe import Recipe
 from ecr_server.training.learned.tuning import Examples, tune
 
 Fold = list[list[Corpus]]  # for each corpus, some of its topics
@@ -44,16 +45,19 @@ def _halves(topic: Corpus) -> list[tuple[Entry, ...]]:
     return [half for half in (entries[: len(entries) // 2], entries[len(entries) // 2 :]) if half]
 
 
-def tune_folds(folds: Sequence[Fold], recipe: Tuning, language: str, work: Path) -> list[Path]:
+def tune_folds(folds: Sequence[Fold], recipe: Recipe, work: Path) -> list[Path]:
     """An adapter file for each fold. One that `work` already holds is not tuned again."""
     examples = [
-        [_examples(corpus, topic, language) for corpus, topics in enumerate(fold) for topic in topics] for fold in folds
+        [_examples(corpus, topic, recipe.language) for corpus, topics in enumerate(fold) for topic in topics]
+        for fold in folds
     ]
-    files = [work / f"adapter-{digest(recipe, fold_examples).hex()[:16]}.safetensors" for fold_examples in examples]
+    start = load_file(recipe.start / ADAPTER_FILE) if recipe.start else None
+    identity = recipe.tuning, recipe.start and revision_of(recipe.start)
+    files = [work / f"adapter-{digest(*identity, of_fold).hex()[:16]}.safetensors" for of_fold in examples]
     threads = max(1, (os.cpu_count() or 1) // len(folds))
     with ProcessPoolExecutor(len(folds), multiprocessing.get_context("spawn")) as processes:
         jobs = {
-            file: processes.submit(tune, fold_examples, recipe, threads)
+            file: processes.submit(tune, fold_examples, recipe.tuning, threads, start)
             for file, fold_examples in zip(files, examples, strict=True)
             if not file.exists()
         }

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ecr_server.inference.arrays import Doubles, Floats
+from ecr_server.inference.learned_encoders import Encoders
 from ecr_server.ranking.rankers.learned.adaptation import chances_of
 from ecr_server.ranking.rankers.learned.cluster_features import Candidates, ScoredPairs, candidates_of
+from ecr_server.ranking.rankers.learned.model import Model
 from ecr_server.ranking.rankers.learned.network import Network
 from ecr_server.ranking.recall import expected_misses
 from ecr_server.training.learned.examples import TrainingExample
 from ecr_server.training.learned.fitting import ClusterRows, PairRows, fit_clusters, fit_pairs
+from ecr_server.training.learned.recipe import Recipe
 
 _PAIRS_PER_TARGET = 60
 _EASY_SHARE = 0.2  # of the plainly wrong rows are kept, and weigh for the others
@@ -30,30 +33,38 @@ class FittedModel(NamedTuple):
     predicted_links: float  # on the topics as they are
     true_links: int
 
+    def model(self, encoders: Encoders, opinion_weights: Floats | None = None) -> Model:
+        return Model(encoders, self.pairs, self.clusters, self.summary, self.miss_rates, opinion_weights)
 
-def fit_stack(examples: Sequence[TrainingExample], without: str | None, seed: int) -> FittedModel:
-    generator = np.random.default_rng(seed)
-    names = [name for name in examples[0].names if not (without and re.search(without, name))]
+
+def fit_stack(examples: Sequence[TrainingExample], recipe: Recipe, start: Model | None) -> FittedModel:
+    """With `start`, its networks are moved a little, and keep their features."""
+    generator = np.random.default_rng(seed := recipe.tuning.seed)
+    names = [name for name in examples[0].names if not (recipe.without and re.search(recipe.without, name))]
+    names = list(start.pairs.inputs) if start else names
     used = [examples[0].names.index(name) for name in names]
     steps = min(_MOST_STEPS, 100 + len(examples) // 5)
-    pairs = fit_pairs(_pair_rows(examples, names, used, generator), steps, seed)
-    candidates = []
-    for example in examples:
-        rows = example.features[:, used]
-        scored = ScoredPairs(np.arange(len(rows)), names, rows, pairs(rows))
-        candidates.append(candidates_of(scored, example.target, example.clusters))
+    pairs = fit_pairs(_pair_rows(examples, names, used, generator), steps, seed, start.pairs if start else None)
+    candidates = [candidates_for(example, pairs, start.clusters.inputs if start else ()) for example in examples]
     cluster_rows = _cluster_rows(examples, candidates, generator)
-    clusters = fit_clusters(cluster_rows, steps, seed)
+    clusters = fit_clusters(cluster_rows, steps, seed, start.clusters if start else None)
 
     misses, links, true_links = [], [], 0
     for example, offered in zip(examples, candidates, strict=True):
-        if example.is_plain:
+        if example.topic:
             chances = chances_of(clusters(offered.features[offered.state == 0]).astype(np.float64))
             misses.append(expected_misses(np.sort(chances)[::-1]))
             links.append(chances.sum())
             true_links += bool(example.coreferent[example.clusters[0] >= 0].any())
     miss_rates = np.sum(misses, axis=0) / np.sum(links)
-    return FittedModel(pairs, clusters, _summary(cluster_rows, clusters), miss_rates, float(np.sum(links)), true_links)
+    summary = start.summary if start else _summary(cluster_rows, clusters)
+    return FittedModel(pairs, clusters, summary, miss_rates, float(np.sum(links)), true_links)
+
+
+def candidates_for(example: TrainingExample, pairs: Network, wanted: Sequence[str] = ()) -> Candidates:
+    rows = example.features[:, [example.names.index(name) for name in pairs.inputs]]
+    scored = ScoredPairs(np.arange(len(rows)), example.among, pairs.inputs, rows, pairs(rows))
+    return candidates_of(scored, example.target, example.clusters, wanted)
 
 
 def _pair_rows(

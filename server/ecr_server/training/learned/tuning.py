@@ -2,21 +2,18 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-import transformers
+from tokenizers import Tokenizer
 from torch import nn
 from torch.nn import functional
 
-from ecr_server.inference.arrays import Floats
-from ecr_server.inference.hub import local_folder
 from ecr_server.ranking.passages import Passage
-from ecr_server.ranking.rankers.learned.windows import Window, windows_of
+from ecr_server.ranking.rankers.windows import Window, windows_of
+from ecr_server.training.adapted_encoder import AdaptedEncoder, Adapter
 from ecr_server.training.learned.recipe import Tuning
-
-Adapter = dict[str, Floats]  # "<layer>.down" and "<layer>.up", whose product is added to that layer's weights
 
 _SENTENCES_PER_STEP = 32
 _TOKENS_PER_FORWARD = 400
@@ -37,73 +34,41 @@ class _Step(NamedTuple):
     gold: list[int]
 
 
-class _LowRank(nn.Module):
-    def __init__(self, frozen: nn.Linear, rank: int) -> None:
-        super().__init__()
-        self.frozen = frozen
-        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
-        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
-
-    def forward(self, inputs: torch.Tensor) -> Any:
-        change = functional.linear(functional.linear(inputs, self.down.to(inputs.dtype)), self.up.to(inputs.dtype))
-        return self.frozen(inputs) + change
-
-
-def has_fast_bfloat16(device: str) -> bool:
-    return (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
-
-
-def tune(topics: Sequence[Examples], recipe: Tuning, threads: int) -> Adapter:
+def tune(topics: Sequence[Examples], recipe: Tuning, threads: int, start: Adapter | None = None) -> Adapter:
+    """With `start`, it goes on from that adapter, and the result includes it."""
     torch.set_num_threads(threads)
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder := local_folder(recipe.encoder))
-    tokenizer.backend_tokenizer.no_truncation()
-    tokenizer.backend_tokenizer.no_padding()
-    steps = _steps(topics, tokenizer.backend_tokenizer, recipe)
-    dtype = torch.bfloat16 if has_fast_bfloat16("cpu") else torch.float32
-    model = transformers.AutoModel.from_pretrained(folder, dtype=dtype).eval().requires_grad_(False)
-    torch.manual_seed(recipe.seed)
-    adapted = {
-        name: _LowRank(layer, recipe.rank)
-        for name, layer in model.named_modules()
-        if isinstance(layer, nn.Linear) and "pooler" not in name
-    }
-    for name, layer in adapted.items():
-        model.set_submodule(name, layer)
+    encoder = AdaptedEncoder(recipe.encoder, recipe.rank, recipe.seed, start=start)
+    steps = _steps(topics, encoder.tokenizer, recipe)
     new_event = nn.Parameter(torch.tensor(0.5))  # the similarity that "a new event" competes with
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    weights = encoder.trained_weights()
     optimizer = torch.optim.AdamW([*weights, new_event], recipe.learning_rate)
     for number, step in enumerate(steps):
         rate = recipe.learning_rate * min((number + 1) / _WARM_UP_STEPS, 1) * (1 - number / len(steps))
         optimizer.param_groups[0]["lr"] = rate
         optimizer.zero_grad()
-        vectors = _trigger_vectors(model, step.windows, tokenizer.pad_token_id)
+        vectors = _trigger_vectors(encoder, step.windows)
         torch.autograd.backward(_loss((vectors @ vectors.T - new_event) * _SHARPNESS, torch.tensor(step.gold)))
         nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
-    return {
-        f"{name}.{part}": getattr(layer, part).detach().numpy()
-        for name, layer in adapted.items()
-        for part in ("down", "up")
-    }
+    return _summed([start, encoder.adapter()]) if start else encoder.adapter()
 
 
 def averaged(adapters: Sequence[Adapter]) -> Adapter:
     """The adapter whose change to the weights is the mean of theirs."""
     return {
-        name: np.concatenate([adapter[name] for adapter in adapters])
-        if name.endswith(".down")
-        else np.concatenate([adapter[name] / len(adapters) for adapter in adapters], axis=1)
+        name: part / np.float32(len(adapters) if name.endswith(".up") else 1)
+        for name, part in _summed(adapters).items()
+    }
+
+
+def _summed(adapters: Sequence[Adapter]) -> Adapter:
+    return {
+        name: np.concatenate([adapter[name] for adapter in adapters], axis=name.endswith(".up") * 1, dtype=np.float32)
         for name in adapters[0]
     }
 
 
-def _steps(topics: Sequence[Examples], tokenizer: Any, recipe: Tuning) -> list[_Step]:
+def _steps(topics: Sequence[Examples], tokenizer: Tokenizer, recipe: Tuning) -> list[_Step]:
     generator = random.Random(recipe.seed)
     steps = []
     for corpus in sorted({topic.corpus for topic in topics}):
@@ -137,16 +102,14 @@ def _parts(topic: _Step, generator: random.Random) -> Iterator[_Step]:
         yield _Step([topic.windows[number] for number in numbers], [topic.gold[number] for number in numbers])
 
 
-def _trigger_vectors(model: nn.Module, windows: Sequence[Window], padding: int) -> torch.Tensor:
+def _trigger_vectors(encoder: AdaptedEncoder, windows: Sequence[Window]) -> torch.Tensor:
     waiting = sorted(dict.fromkeys(window.tokens for window in windows), key=len, reverse=True)
     hidden: dict[tuple[int, ...], torch.Tensor] = {}
     while waiting:
         longest = len(waiting[0])
         batch = [tokens for tokens in waiting[: max(1, _TOKENS_PER_FORWARD // longest)] if 2 * len(tokens) > longest]
         waiting = waiting[len(batch) :]
-        ids = torch.tensor([[*tokens, *[padding] * (longest - len(tokens))] for tokens in batch])
-        states = model(input_ids=ids, attention_mask=(ids != padding).long()).last_hidden_state.float()
-        hidden.update(zip(batch, states, strict=True))
+        hidden.update(zip(batch, encoder.states(batch), strict=True))
     return functional.normalize(torch.stack([hidden[w.tokens][w.first : w.after].mean(0) for w in windows]))
 
 

@@ -1,8 +1,8 @@
 // One document with all its mentions. Mentions are added, re-spanned, removed, annotated and linked here.
 
 import { call, eventOf, PagedList, refreshProgress, write } from "../api.js";
-import { clamp, count, number, quote } from "../format.js";
-import { perform, stepping } from "../keys.js";
+import { clamp, count, number, quote, worded } from "../format.js";
+import { markShown, perform, stepping } from "../keys.js";
 import { Held, pickUp, puttingDown, splitting } from "../linking.js";
 import { ask, Button, Pane, Search, searchActions } from "../parts/controls.js";
 import { List, paged } from "../parts/list.js";
@@ -21,6 +21,7 @@ const ORIGINS = {
   ORIGIN_SKIPPED: "Skipped, and still open",
   ORIGIN_ANSWERED: "Placed by an answer",
   ORIGIN_EDITED: "Placed by hand",
+  ORIGIN_MODEL_LABELLED: "Placed by the model, and not confirmed",
   ORIGIN_RULED: "Ruled by an adjudicator",
 };
 
@@ -38,9 +39,11 @@ export class Documents extends View {
     const source = await request;
     if (request !== this.request) return;
     const [mentions, parts] = [marked(source), partsOf(source.text)];
-    const offset = source.id === this.source?.id ? this.offset : 0;
+    const isNew = source.id !== this.source?.id;
+    const offset = isNew ? 0 : this.offset;
     Object.assign(this, { source, mentions, parts, offset, selection: null, event: null });
     this.remember({ document: source.id, mention: mentionId });
+    if (isNew && source.unconfirmed) markShown();
     await this.choose(mentions.find((mention) => mention.id === mentionId) ?? (mentionId ? null : mentions[0]));
   }
 
@@ -122,10 +125,19 @@ export class Documents extends View {
     return this.correct({ respan_mention: { mention } }, `${quote(this.current.trigger)} is now ${quote(mention.expected_text)}, for everyone.`);
   }
 
-  remove() {
-    const { id, trigger } = this.current;
+  // Among proposals, the cursor goes on to the next, so that one key deals with a wrong one.
+  async remove() {
+    const { id, trigger, from } = this.current;
     keepWordsOf(id, trigger);
-    return this.correct({ withdraw_mention: id }, `Removed ${quote(trigger)} for everyone. U brings it back.`);
+    await this.correct({ withdraw_mention: id }, `Removed ${quote(trigger)} for everyone. U brings it back.`);
+    if (this.source.unconfirmed) await this.choose(this.mentions.find((mention) => mention.from >= from));
+  }
+
+  async confirm() {
+    const { id } = this.source;
+    await unlessStale(() => write("ConfirmDocument", { document_id: id, seen: session.progress.sequence }));
+    await go({ view: "annotate" });
+    notify(`Confirmed the mentions of ${quote(id)}. U takes that back.`);
   }
 
   askForNote() {
@@ -146,7 +158,9 @@ export class Documents extends View {
     const hold = () => pickUp(event, [inSentence(source, current)]);
     const byWord = (label, key, step, extending) => ({ label, keys: [key], hidden: true, repeats: true, run: () => this.moveByWord(step, extending) });
     const turn = (label, keys, id) => ({ label, keys, hidden: true, why: !id && "There is no such document.", run: () => this.openDocument(id) });
+    const isLastPart = this.part === this.parts.at(-1);
     return [
+      source.unconfirmed && { label: "Confirm mentions", keys: ["y"], style: "yes", decides: true, why: !isLastPart && "The text goes on. Read it to its end first.", run: () => this.confirm() },
       { label: "Add mention", keys: ["Enter"], style: selection && "yes", why: noWords, run: () => this.add() },
       { label: "Use as its span", keys: ["r"], why: noMention || noWords, run: () => this.respan() },
       { label: "Remove", keys: ["Delete", "x"], why: noMention || (selection && "Press Esc to drop the selection first."), run: () => this.remove() },
@@ -205,6 +219,7 @@ export class Documents extends View {
           source=${[source.topic, source.id].filter(Boolean).join(" / ")}
         >
           <${Held} />
+          ${source.unconfirmed && html`<p class="proposed">A model proposed these mentions. J and K go through them, X removes one, and Enter adds the words selected with ← and →. Y confirms the document.</p>`}
           <${Fields} of=${[source.fields]} />
           ${turnTo("Earlier text", parts[place - 1])}
           <${MarkedText}
@@ -233,7 +248,7 @@ export class Documents extends View {
         </div>
         <${Fields} of=${[current.fields]} />
         ${others.length > 0 &&
-        html`<${List} key=${event.id} label="The event's other mentions" items=${others} current=${-1} row=${(other) => html`<${Snippet} mention=${other} />`} choose=${open} />`}
+        html`<${List} key=${event.id} label=${worded`The event's other mentions`} items=${others} current=${-1} row=${(other) => html`<${Snippet} mention=${other} />`} choose=${open} />`}
       <//>
     `;
   }
@@ -241,7 +256,7 @@ export class Documents extends View {
 
 function standing({ cluster_id: event, cluster_size: size, badge }) {
   if (!event) return "Not placed yet";
-  return size === 1 ? "An event of its own" : `Event ${badge}, with ${count(size, "mention")}`;
+  return size === 1 ? worded`An event of its own` : worded`Event ${badge}, with ${count(size, "mention")}`;
 }
 
 // Events with several mentions are numbered as the document meets them.

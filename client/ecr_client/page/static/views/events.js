@@ -1,7 +1,7 @@
 // The events: a search on the left, one event on the right. Moves, splits and merges are made here.
 
 import { call, eventOf, mentionInDocument, PagedList, refreshProgress, write } from "../api.js";
-import { clamp, count, quote } from "../format.js";
+import { clamp, count, quote, worded } from "../format.js";
 import { click, markShown, perform, stepping } from "../keys.js";
 import { Held, pickUp, puttingDown, splitting, whyNotJoin } from "../linking.js";
 import { Pane, Search, searchActions } from "../parts/controls.js";
@@ -16,7 +16,7 @@ import { queueNamed, sourceOf, taskOf } from "./questions.js";
 // The place has the search (`q`, `topic`), the `mention` under the cursor, whether the cursor is `inside` its event,
 // and with `link` the queue whose open question is looking for an event.
 export class Events extends View {
-  title = "Events";
+  title = worded`Events`;
   found = new PagedList("SearchClusters", "clusters");
   ticked = new Set();
   current = 0;
@@ -104,22 +104,22 @@ export class Events extends View {
   actions() {
     const { event, question, place } = this;
     const picked = this.picked();
-    const none = !event && "Choose an event first.";
+    const none = !event && worded`Choose an event first.`;
     const hold = () => {
       pickUp(event, picked.length ? picked : undefined);
       this.remember({ inside: false });
     };
     return [
-      question && !session.held && { label: "Link it to this event", keys: ["l"], style: "yes", decides: true, why: whyNotJoin(this.targetEvent, event), run: () => this.linkTarget() },
+      question && !session.held && { label: worded`Link it to this event`, keys: ["l"], style: "yes", decides: true, why: whyNotJoin(this.targetEvent, event), run: () => this.linkTarget() },
       ...(session.held ? puttingDown(["m"], event, event?.mentions[0].trigger) : [{ label: picked.length ? "Move…" : "Merge…", keys: ["m"], why: none, run: hold }]),
       splitting(event, picked),
       { label: "Tick", keys: ["x", " "], why: (none || !place.inside) && "Go to a mention first, with →.", run: () => this.tick(event.mentions[this.row]) },
       ...undoActions(),
       place.link && !session.held && { label: "Back to the question", keys: ["Escape"], run: () => this.backToQuestion() },
       ...searchActions(),
-      { label: "Go to the event's mentions", keys: ["ArrowRight", "Enter"], hidden: true, why: none, run: () => this.remember({ inside: true }) },
-      { label: "Back to the events", keys: ["ArrowLeft"], hidden: true, run: () => this.remember({ inside: false }) },
-      ...stepping("event or mention", (step) => (place.inside && event ? this.chooseMention(this.row + step) : this.chooseEvent(this.current + step))),
+      { label: worded`Go to the event's mentions`, keys: ["ArrowRight", "Enter"], hidden: true, why: none, run: () => this.remember({ inside: true }) },
+      { label: worded`Back to the events`, keys: ["ArrowLeft"], hidden: true, run: () => this.remember({ inside: false }) },
+      ...stepping(worded`event or mention`, (step) => (place.inside && event ? this.chooseMention(this.row + step) : this.chooseEvent(this.current + step))),
     ];
   }
 
@@ -152,8 +152,8 @@ export class Events extends View {
         ${question && html`<${Banner} title=${taskOf(question)} mention=${question.target} />`}
         <${Held} />
         <${List}
-          label="Events" ...${paged(this.found)} row=${summary} current=${this.current} resting=${place.inside}
-          choose=${(index) => this.chooseEvent(index)} empty=${this.loaded && (place.q ? "No event matches." : "There is no event yet.")}
+          label=${worded`Events`} ...${paged(this.found)} row=${summary} current=${this.current} resting=${place.inside}
+          choose=${(index) => this.chooseEvent(index)} empty=${this.loaded && (place.q ? worded`No event matches.` : worded`There is no event yet.`)}
         />
       </section>
       ${this.event ? this.drawEvent() : html`<div class="pane" />`}
@@ -167,11 +167,11 @@ export class Events extends View {
       <${Snippet} mention=${mention} />
     `;
     return html`
-      <${Pane} tone="long-list" title="Event" detail=${count(event.size, "mention")} source=${sourceOf(event.topic, shown)}>
+      <${Pane} tone="long-list" title=${worded`Event`} detail=${count(event.size, "mention")} source=${sourceOf(event.topic, shown)}>
         <${Excerpt} label="The mention's document" mention=${shown} />
         <div class="lower">
           <${List}
-            key=${event.id} label="The event's mentions" items=${event.mentions} row=${row} current=${this.row}
+            key=${event.id} label=${worded`The event's mentions`} items=${event.mentions} row=${row} current=${this.row}
             resting=${!this.place.inside} ticked=${({ id }) => this.ticked.has(id)} choose=${(index) => this.chooseMention(index)}
           />
         </div>

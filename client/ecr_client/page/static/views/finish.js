@@ -1,11 +1,11 @@
 // The closing review, the audit, and the exports.
 
 import { call, download, write } from "../api.js";
-import { count, moment, number, percent } from "../format.js";
+import { count, interval, moment, number, percent, worded } from "../format.js";
 import { Buttons, Card, Cards, Table } from "../parts/controls.js";
 import { go, View } from "../router.js";
 import { html, notify } from "../screen.js";
-import { isIndependent, keepProgress, seat, session } from "../session.js";
+import { hasBudget, isIndependent, keepProgress, seat, session } from "../session.js";
 
 const FORMATS = [
   ["JSON Lines", "jsonl", "1"],
@@ -81,17 +81,19 @@ export class Finish extends View {
     return html`
       <${Cards}>
         <${Card} title="Review">
-          <p class="quiet">50 questions: the pairs that were skipped, then the likeliest merges that no one has ruled out, judged now that the events are whole.</p>
+          <p class="quiet">50 questions: the pairs that were skipped, then the likeliest merges that no one has ruled out, judged now that the ${worded`events`} are whole.</p>
           ${overview.skipped > 0 && html`<p>Waiting for it: ${count(overview.skipped, "skipped pair")}.</p>`}
           <${Buttons} actions=${[review]} />
         <//>
         <${Card} title="Audit">
-          <p class="quiet">The ranker cannot ask about links that it does not see. To measure them, check a random sample of 100 mentions against every earlier event. You may stop at any point.</p>
+          <p class="quiet">The ranker cannot ask about links that it does not see. To measure them, check a random sample of 100 mentions against every earlier ${worded`event`}. You may stop at any point.</p>
+          ${hasBudget() && html`<p class="quiet">Between those, it asks about a sample of the links that the model made, to measure how many are right.</p>`}
           ${audit.why && html`<p>${audit.why}</p>`}
           <${Buttons} actions=${[audit]} />
         <//>
         <${Card} title="Export">
-          <p>${whose}: ${count(exported.progress.placed, "mention")} in ${count(exported.progress.clusters, "event")}.</p>
+          <p>${whose}: ${count(exported.progress.placed, "mention")} in ${count(exported.progress.clusters, worded`event`)}.</p>
+          ${hasBudget() && html`<p class="quiet">Links that no one has confirmed are exported as model-labelled.</p>`}
           ${open.length > 0 && html`<p class="warning">Still open: ${open.join(", and ")}.</p>`}
           ${this.exportsOwn && session.caller.admin && html`<p class="quiet">For the adjudicated clusters, press G first.</p>`}
           <${Buttons} actions=${formats} />
@@ -115,9 +117,10 @@ export function AuditsCard({ audits }) {
       number(audit.missed),
       hasResult ? html`<b>${percent(audit.recall)}</b>` : "–",
       hasResult ? `${percent(audit.recall_low)} to ${percent(audit.recall_high)}` : "–",
+      ...(hasBudget() ? [audit.precision ? interval(audit.precision) : "–"] : []),
       remarks.filter(Boolean).join("; ") || "current",
     ];
   };
-  const header = ["Begun", "By", "Checked", "Missed links", "Recall", "95% interval", "State"];
+  const header = ["Begun", "By", "Checked", "Missed links", "Recall", "95% interval", ...(hasBudget() ? ["Precision of the model's links"] : []), "State"];
   return html`<${Card} title="Audited recall" wide><${Table} label="Audits" header=${header} rows=${audits.toReversed().map(row)} /><//>`;
 }

@@ -1,7 +1,7 @@
 // A person's steps and placements, the latest first. Any of them can be opened, and its mention placed anew.
 
 import { eventOf, mentionInDocument, PagedList } from "../api.js";
-import { clamp, count, moment } from "../format.js";
+import { clamp, count, moment, worded } from "../format.js";
 import { stepping } from "../keys.js";
 import { pickUp, splitting } from "../linking.js";
 import { Pane } from "../parts/controls.js";
@@ -52,7 +52,7 @@ export class History extends View {
   actions() {
     const why = !this.shown && "This step has no mention.";
     return [
-      { label: "Open its event", keys: ["Enter", "ArrowRight"], why, run: () => this.openEvent() },
+      { label: worded`Open its event`, keys: ["Enter", "ArrowRight"], why, run: () => this.openEvent() },
       { label: "Link it elsewhere…", keys: ["l", "m"], why, run: () => this.linkElsewhere() },
       splitting(this.event, this.shown ? [this.shown] : []),
       ...undoActions(),
@@ -78,10 +78,10 @@ export class History extends View {
         />
       <//>
       ${shown
-        ? html`<${Pane} tone="long-list" title="Its event now" detail=${count(event.size, "mention")} source=${sourceOf(event.topic, shown)}>
+        ? html`<${Pane} tone="long-list" title=${worded`Its event now`} detail=${count(event.size, "mention")} source=${sourceOf(event.topic, shown)}>
             <${Excerpt} label="The mention's document" mention=${shown} />
             <div class="lower">
-              <${List} key=${shown.id} label="The event's mentions" items=${event.mentions} current=${0} resting row=${(mention) => html`<${Snippet} mention=${mention} />`} choose=${openOther} />
+              <${List} key=${shown.id} label=${worded`The event's mentions`} items=${event.mentions} current=${0} resting row=${(mention) => html`<${Snippet} mention=${mention} />`} choose=${openOther} />
             </div>
           <//>`
         : html`<div class="pane" />`}

@@ -80,7 +80,7 @@ export class NewProject extends View {
     return html`
       <${Form} class="settings" onSubmit=${(choices) => this.make(choices)}>
         <label>Name<input name="project" required maxlength="100" dir="auto" defaultValue=${this.file.name.replace(/\.[^.]*$/, "").slice(0, 100)} /></label>
-        <label>Language, as a code such as en, ar or zh<input name="language" required defaultValue="en" /></label>
+        <label>Language, as a code such as en, ar or zh<input name="language" placeholder="detected" /></label>
         <label>Ranker<select name="ranker">${session.rankers.map((name) => html`<option>${name}</option>`)}</select></label>
         <label>Members<input name="members" dir="auto" placeholder="Names, with commas between" /></label>
         <label class="check"><input type="checkbox" name="independent" />Each annotator does everything, and an adjudicator settles the differences</label>

@@ -1,14 +1,14 @@
 // The view that asks: the target on the left, the candidate on the right, each in its document.
 
 import { call, eventOf, mentionInDocument, write } from "../api.js";
-import { clamp, count, number, quote } from "../format.js";
+import { clamp, count, number, quote, worded } from "../format.js";
 import { click, markShown, stepping } from "../keys.js";
 import { focusSearch, Message, Pane } from "../parts/controls.js";
 import { List } from "../parts/list.js";
 import { EventSummary, Excerpt, Snippet } from "../parts/mentions.js";
 import { go, View } from "../router.js";
 import { announce, html, notify, screen } from "../screen.js";
-import { isIndependent, keepProgress, seat, session } from "../session.js";
+import { hasBudget, isIndependent, keepProgress, seat, session } from "../session.js";
 import { sharedTerms } from "../shared_terms.js";
 import { describe, undoActions, unlessStale } from "../steps.js";
 import { sentenceAround } from "../text.js";
@@ -19,6 +19,8 @@ const TASKS = {
   QUESTION_KIND_DISAGREEMENT: "Disagreement",
   QUESTION_KIND_MERGE: "Review",
   QUESTION_KIND_AUDIT: "Audit",
+  QUESTION_KIND_LINK: "Doubtful link",
+  QUESTION_KIND_LINK_AUDIT: "Audit",
 };
 
 export const queueNamed = (name) => ({ review: "QUEUE_REVIEW", audit: "QUEUE_AUDIT" })[name] ?? "QUEUE_MAIN";
@@ -29,11 +31,12 @@ export class Questions extends View {
   queue = queueNamed(this.place.queue);
 
   async load() {
-    this.take((await call("NextQuestion", { queue: this.queue, steps: STEPS_SHOWN })).turn);
+    await this.take((await call("NextQuestion", { queue: this.queue, steps: STEPS_SHOWN })).turn);
   }
 
   take(turn) {
     if (screen.view !== this) return;
+    if (turn.document_to_confirm) return go({ view: "documents", document: turn.document_to_confirm }, { replacing: true });
     const { question } = turn;
     const inAudit = question?.kind === "QUESTION_KIND_AUDIT";
     keepProgress(turn);
@@ -41,7 +44,7 @@ export class Questions extends View {
     // The rows to step through: the candidate's mentions, or in an audit the candidates.
     const rows = inAudit ? question.candidates : question?.candidates[0].mentions;
     this.set({ question, inAudit, rows, current: 0, confidence: 0, ...(question && comparing(question.target, question.shown)) });
-    announce(question ? `${spoken(question.target)} The same event as ${spoken(question.shown)}` : this.ending()[0]);
+    announce(question ? worded`${spoken(question.target)} The same event as ${spoken(question.shown)}` : this.ending()[0]);
   }
 
   hasMoreRows() {
@@ -102,13 +105,13 @@ export class Questions extends View {
       run: () => this.set({ confidence: this.confidence === level ? 0 : level }),
     });
     return [
-      answering(this.inAudit ? "Same as the chosen" : "Same event", "y", "VERDICT_YES", "yes"),
+      answering(this.inAudit ? "Same as the chosen" : worded`Same event`, "y", "VERDICT_YES", "yes"),
       answering(this.inAudit ? "None of these" : "Different", "n", "VERDICT_NO", "no"),
       answering("Skip", "s", "VERDICT_SKIP"),
       { label: "Find another", keys: ["/"], run: () => this.findAnother() },
       ...undoActions(),
       ...[1, 2, 3, 4, 5].map(confidence),
-      ...stepping(this.inAudit ? "event" : "mention of the event", (step) => this.choose(this.current + step)),
+      ...stepping(this.inAudit ? worded`event` : worded`mention of the event`, (step) => this.choose(this.current + step)),
     ];
   }
 
@@ -118,6 +121,7 @@ export class Questions extends View {
     if (this.queue === "QUEUE_REVIEW") return ["The review is done", "Press F for another, or to export."];
     if (seat.adjudicating) return ["No disagreements to settle", "Skipped ones come back in the review, under F."];
     if (!mentions) return ["This project has no mentions yet", "Press O to mark some in its documents."];
+    if (hasBudget()) return [session.progress.questions_left ? "No doubt is left that is worth a question" : "The budget is spent", "Press F to audit the result and export it."];
     if (placed < mentions) return ["Your colleagues have the remaining topics", "Press A to look again."];
     const audit = session.caller.admin || isIndependent() ? ", audit the recall," : "";
     return ["Every mention is placed", `Press F to review likely missed merges${audit} and export.`];
@@ -135,6 +139,7 @@ export class Questions extends View {
     }
     const { target, topic, remaining, candidates, kind } = question;
     const places = kind === "QUESTION_KIND_PLACEMENT";
+    const isPair = kind.startsWith("QUESTION_KIND_LINK");
     const further = places && remaining > 1 ? ` · ${count(remaining - 1, "more candidate")}` : "";
     return html`
       <${Pane} tone="target" title=${taskOf(question)} detail=${!places && `${number(remaining)} to go`} source=${sourceOf(topic, target)}>
@@ -149,13 +154,13 @@ export class Questions extends View {
       <//>
       <${Pane}
         tone=${inAudit ? "long-list" : ""} source=${shown.document_id}
-        title=${inAudit ? count(candidates.length, "earlier event") : "Known event"}
-        detail=${inAudit ? "choose with J and K" : count(candidates[0].size, "mention") + further}
+        title=${inAudit ? count(candidates.length, worded`earlier event`) : isPair ? "Other mention" : worded`Known event`}
+        detail=${inAudit ? "choose with J and K" : !isPair && count(candidates[0].size, "mention") + further}
       >
-        <${Excerpt} label="The document of the known event" mention=${shown} terms=${terms} />
+        <${Excerpt} label=${worded`The document of the known event`} mention=${shown} terms=${terms} />
         <div class="lower">
           <${List}
-            key=${question} label=${inAudit ? "Earlier events" : "The event's mentions"} items=${this.rows} current=${this.current}
+            key=${question} label=${inAudit ? worded`Earlier events` : worded`The event's mentions`} items=${this.rows} current=${this.current}
             row=${(row) => (inAudit ? html`<${EventSummary} event=${row} />` : html`<${Snippet} mention=${row} />`)}
             choose=${(index) => this.choose(index)} more=${this.hasMoreRows() && (() => this.fetchAllRows())} total=${candidates[0].size}
           />
@@ -179,7 +184,7 @@ function spoken(mention) {
 }
 
 function Trail() {
-  if (!session.steps.length) return html`<p class="trail quiet">Do the two marked words name the same event? Press ? for the keys.</p>`;
+  if (!session.steps.length) return html`<p class="trail quiet">Do the two marked words name the same ${worded`event`}? Press ? for the keys.</p>`;
   const line = (step) => {
     const { tone, what, text } = describe(step);
     const open = { run: () => go({ view: "history", step: step.entry.sequence }) };

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from tokenizers import Tokenizer
 
 from ecr_server.inference.batcher import Tokens
+from ecr_server.ranking.passages import Passage
 from ecr_server.ranking.pools import Pool
 
 MARKERS = ("<g>", "<doc-s>", "</doc-s>", "<m>", "</m>")
@@ -24,6 +25,9 @@ class Context(NamedTuple):
     text: str
     start: int
     end: int
+
+    def passage(self) -> Passage:
+        return Passage(self.text[self.start : self.end], *self)
 
 
 def contexts_of(pool: Pool, context: str, language: str) -> Sequence[Context]:

@@ -1,15 +1,18 @@
 """The paper's CDLM ranker (equations 1 and 2): on every pair, or on the shortlist of a cheap ranker."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from ecr_server.errors import InvalidRequestError, NotReadyError
+from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import Floats, Keys, digest, short_key
 from ecr_server.ranking.pools import Pool
 from ecr_server.ranking.rankers.base import Pairs, Query, Ranker, Resources, Scored
+from ecr_server.ranking.rankers.cdlm.low_rank.folder import SHIPPED, LowRankModel, is_low_rank
+from ecr_server.ranking.rankers.cdlm.low_rank.scorer import LowRankScorer
 from ecr_server.ranking.rankers.cdlm.pairs import Context, contexts_of
 from ecr_server.ranking.rankers.cdlm.scorer import Scorer
 from ecr_server.ranking.rankers.options import Option, Options
@@ -18,7 +21,7 @@ from ecr_server.ranking.rankers.score_cache import ScoreCache
 from ecr_server.settings import Settings
 
 EXHAUSTIVE = Option("exhaustive", False, "Score every pair, not a shortlist.")
-FIRST_STAGE = Option("first_stage", "bert", "The cheap ranker that makes the shortlist.")
+FIRST_STAGE = Option("first_stage", "learned", "The cheap ranker that makes the shortlist.")
 SHORTLIST = Option("shortlist", 8, "How many clusters to rescore.", least=1)
 BOTH_ORDERS = Option("both_orders", False, "Take the mean of both orders of a pair.")
 
@@ -30,23 +33,25 @@ class CdlmRanker(PooledRanker):
 
     @classmethod
     def model_name(cls, settings: Settings) -> str:
-        return settings.cdlm_model.name if settings.cdlm_model else ""
+        return (settings.cdlm_model or SHIPPED).name
 
     def __init__(self, resources: Resources) -> None:
         settings, cache = resources.settings, resources.cache
-        if not settings.cdlm_model:
-            raise NotReadyError(
-                "cdlm has no model; make one with `ecr-server cdlm import` or `ecr-server cdlm train`, "
-                "and start the server with ECR_CDLM_MODEL set to its folder"
-            )
-        self._scorer = Scorer(settings.cdlm_model, settings)
+        folder = settings.cdlm_model or SHIPPED
+        low_rank = LowRankModel.load(folder) if is_low_rank(folder) else None
+        self._scorer = LowRankScorer(low_rank, settings) if low_rank else Scorer(folder, settings)
+        self._only_language = low_rank.design.language if low_rank else None
         self._other_ranker = resources.other_ranker
-        description = self._scorer.description
-        self.revision = f"{description.revision}-{self._scorer.precision}"
-        identity = digest("cdlm", self.revision, description.context, description.max_tokens)
+        self.revision = self._scorer.revision
+        identity = digest("cdlm", *self._scorer.identity)
         self._scores = {both: ScoreCache(cache, digest(identity, both), parts=1) for both in (False, True)}
 
     def options_taken(self, options: Options) -> Sequence[Option[Any]]:
+        if self._only_language not in (None, options.language):
+            raise InvalidRequestError(
+                f"this model of cdlm reads only the language {self._only_language!r}, not {options.language!r}; "
+                "use the ranker learned"
+            )
         # Loading the first stage just to list its options would slow a call that only scores pairs.
         if options[EXHAUSTIVE] or set(options.given) <= {option.name for option in self.all_options()}:
             return self.all_options()
@@ -58,7 +63,7 @@ class CdlmRanker(PooledRanker):
 
     def prepare(self, pools: Sequence[Pool], options: Options) -> None:
         if not options[EXHAUSTIVE]:
-            self._first_stage(options).prepare(pools, options)
+            self._first_stage(options).prepare(pools, replace(options, quick=True))
 
     def score_pairs(self, rows: Sequence[Pairs], options: Options) -> list[Floats]:
         keys_of, compute = partial(self._keys, options=options), partial(self._compute, options=options)
@@ -69,7 +74,7 @@ class CdlmRanker(PooledRanker):
     def score_clusters(self, queries: Sequence[Query], options: Options) -> list[Scored]:
         if options[EXHAUSTIVE]:
             return super().score_clusters(queries, options)
-        cheap = self._first_stage(options).score_clusters(queries, options)
+        cheap = self._first_stage(options).score_clusters(queries, replace(options, quick=True))
         listed = [(first.order().argsort(axis=1) < options[SHORTLIST]) & np.isfinite(first.scores) for first in cheap]
         rows = [
             Pairs(query.pool, query.target, first.mentions[cells.any(axis=0)])
@@ -89,7 +94,7 @@ class CdlmRanker(PooledRanker):
         return ranker
 
     def _contexts(self, pool: Pool, options: Options) -> Sequence[Context]:
-        context = self._scorer.description.context
+        context = self._scorer.context
         return pool.derived(("cdlm contexts", options.language), lambda: contexts_of(pool, context, options.language))
 
     def _keys(self, pool: Pool, options: Options) -> Keys:
@@ -111,7 +116,7 @@ class CdlmRanker(PooledRanker):
                     if both_orders:
                         yield contexts[target], contexts[other]
 
-        scores = self._scorer.scores(self._scorer.tokenize.each(pairs()))
+        scores = self._scorer.probabilities(pairs())
         scores = scores.reshape(-1, 1 + both_orders).mean(axis=1, keepdims=True)
         self.pairs_scored += len(scores)
         return np.split(scores, np.cumsum([len(row.others) for row in rows[:-1]], dtype=np.intp))

@@ -14,7 +14,7 @@ from ecr_server.inference.model_folders import TOKENIZER_FILE
 from ecr_server.inference.runtime import Session, open_in_precision
 from ecr_server.ranking.rankers.cdlm.folder import Description
 from ecr_server.ranking.rankers.cdlm.inputs import BLOCKINGS, fused_inputs, graph_inputs
-from ecr_server.ranking.rankers.cdlm.pairs import PairTokenizer
+from ecr_server.ranking.rankers.cdlm.pairs import Context, PairTokenizer
 from ecr_server.rpc.cancellation import stop_if_cancelled
 from ecr_server.settings import Settings
 
@@ -37,8 +37,14 @@ class Scorer:
                 BLOCKINGS["cpu"],
             )
         self._session, self.precision = open_in_precision(folder, settings.cdlm_precision, settings, self._check)
+        self.context = self.description.context
+        self.revision = f"{self.description.revision}-{self.precision}"
+        self.identity = self.revision, self.context, self.description.max_tokens  # all that changes a score
         self._round_size = limits.round_size
         self._batcher = Batcher(self.infer, limits)
+
+    def probabilities(self, pairs: Iterable[tuple[Context, Context]]) -> Floats:
+        return self.scores(self.tokenize.each(pairs))
 
     def infer(self, sequences: Sequence[Tokens]) -> Floats:
         """One batch, whatever its lengths."""

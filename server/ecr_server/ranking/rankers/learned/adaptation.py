@@ -21,6 +21,7 @@ Flags = NDArray[np.bool_]
 # Prior variances of the correction's weights, chosen on the dev sets.
 _BIAS_VARIANCE = 1.5
 _SLOPE_VARIANCE = 0.1
+_OPINION_VARIANCE = 0.05
 _SUMMARY_VARIANCE = 0.013
 _KIND_VARIANCE = 0.4
 _DRIFT = 5e-4  # of the prior variance, added for each answer: a corpus changes as it goes
@@ -54,7 +55,7 @@ class AdaptationState(NamedTuple):
     @classmethod
     def none(cls, model: Model) -> "AdaptationState":
         """With one state."""
-        variances = _prior_variances(2 + model.summary.shape[1] + kinds.FEATURES)
+        variances = _prior_variances(3 + model.summary.shape[1] + kinds.FEATURES)
         no_sample = Kinds(np.zeros((0, kinds.SKETCH_SIZE), np.float32))
         controller = RecallController.stacked([RecallController.opening(model.miss_rates)])
         return cls(np.zeros_like(variances)[None], np.diag(variances)[None], [no_sample], controller)
@@ -79,7 +80,7 @@ class AdaptationState(NamedTuple):
     def after(self, evidence: Evidence, rejected: Flags, accepted: Flags, corrects: Flags) -> "AdaptationState":
         """`rejected` and `accepted` mark places. The states that `corrects` does not mark adapt only their pruning."""
         any_accepted = np.logical_or.reduce(accepted, axis=1)
-        controller = self.controller.after(evidence.chances.astype(np.float64), rejected, any_accepted)
+        controller = self.controller.after(evidence.chances.astype(np.float64), rejected, accepted)
         all_kinds = self.kinds
         if len(evidence.sample):
             grown = {one: one.seeing(evidence.sample) for one in set(all_kinds)}
@@ -115,11 +116,13 @@ class AdaptationState(NamedTuple):
         return logits + (features @ self.weights[:, :, None])[:, :, 0]
 
 
-def correction_features(model: Model, logits: Floats, cluster_features: Floats, of_kinds: Floats) -> Floats:
-    """[row, feature]."""
-    rows = np.empty((len(logits), 2 + model.summary.shape[1] + kinds.FEATURES), np.float32)
-    rows[:, 0], rows[:, 1] = 1, logits + 1
-    rows[:, 2 : -kinds.FEATURES] = cluster_features @ model.summary[:-1] + model.summary[-1]
+def correction_features(
+    model: Model, logits: Floats, opinion_changes: Floats, cluster_features: Floats, of_kinds: Floats
+) -> Floats:
+    """[row, feature]. With the second opinion's change among them, answers also tell how far to trust it."""
+    rows = np.empty((len(logits), 3 + model.summary.shape[1] + kinds.FEATURES), np.float32)
+    rows[:, 0], rows[:, 1], rows[:, 2] = 1, logits + 1, opinion_changes
+    rows[:, 3 : -kinds.FEATURES] = cluster_features @ model.summary[:-1] + model.summary[-1]
     rows[:, -kinds.FEATURES :] = of_kinds
     return rows
 
@@ -127,6 +130,6 @@ def correction_features(model: Model, logits: Floats, cluster_features: Floats, 
 @cache
 def _prior_variances(size: int) -> Floats:
     variances = np.full(size, _SUMMARY_VARIANCE, np.float32)
-    variances[:2] = _BIAS_VARIANCE, _SLOPE_VARIANCE
+    variances[:3] = _BIAS_VARIANCE, _SLOPE_VARIANCE, _OPINION_VARIANCE
     variances[-kinds.FEATURES :] = _KIND_VARIANCE
     return variances

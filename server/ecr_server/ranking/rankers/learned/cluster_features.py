@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ecr_server.inference.arrays import Floats, Ints, Labels
+from ecr_server.inference.arrays import Doubles, Floats, Ints, Labels
 from ecr_server.ranking.rankers.learned.network import sigmoid
 
 _AVERAGED = (
@@ -37,13 +37,32 @@ _OF_THE_CLUSTER = (
     "log clusters",
     "ahead: log mass to come",
 )
+# What the answers so far have shown: which of the mentions that look alike were linked, and which were ruled out.
+_OF_THE_ANSWERS = (
+    "answers: linked share of look-alikes",
+    "answers: linked share of the likely",
+    "answers: linked share of all",
+    "answers: log look-alikes",
+    "answers: cohesion",
+    "answers: log look-alikes ruled out",
+    "answers: share of the documents",
+    "answers: has target's document",
+)
 _NONE = -12.0  # stands for the logit of a rival that does not exist
+
+
+class Among(NamedTuple):
+    """The mentions of a neighbourhood among themselves."""
+
+    affinity: Floats  # [mention, mention]: near 1 for two whose triggers look alike, and 0 for one with itself
+    document: Ints
 
 
 class ScoredPairs(NamedTuple):
     """A target against each mention of its neighbourhood."""
 
     mentions: Ints
+    among: Among
     names: Sequence[str]
     features: Floats  # [mention, feature]
     logits: Floats
@@ -73,9 +92,10 @@ class Candidates(NamedTuple):
         return table
 
 
-def candidates_of(pairs: ScoredPairs, target: int, clusters: Labels) -> Candidates:
-    """This runs for every target, so it is written for few calls into NumPy."""
-    states, (names, averaged) = len(clusters), _layout(tuple(pairs.names))
+def candidates_of(pairs: ScoredPairs, target: int, clusters: Labels, wanted: Sequence[str] = ()) -> Candidates:
+    """`wanted` are a trained model's features. This runs for every target, so it makes few calls into NumPy."""
+    with_answers = not wanted or wanted[-1] in _OF_THE_ANSWERS  # a model of format 1 has none of them
+    states, (names, averaged) = len(clusters), _layout(tuple(pairs.names), with_answers)
     given = int(pairs.mentions.searchsorted(clusters.shape[1]))
     labels = clusters.take(pairs.mentions[:given], axis=1)
     is_placed = labels >= 0
@@ -113,16 +133,46 @@ def candidates_of(pairs: ScoredPairs, target: int, clusters: Labels) -> Candidat
     table[10], table[11] = counts[state], to_come[state]
     for logarithms in (table[3:5], table[8:12]):
         np.log(logarithms, out=logarithms)
-    table[len(_OF_THE_CLUSTER) : -len(pairs.names)] = means[3:]
-    table[-len(pairs.names) :] = features[column].T
+    end = len(names) - with_answers * len(_OF_THE_ANSWERS)
+    table[len(_OF_THE_CLUSTER) : end - len(pairs.names)] = means[3:]
+    table[end - len(pairs.names) : end] = features[column].T
+    if with_answers:
+        table[end:] = _of_the_answers(pairs, target, known, state, members, values[2])
     return Candidates(pairs.mentions[known], known, labels, state, column, place, most, members, names, table.T)
 
 
+def _of_the_answers(
+    pairs: ScoredPairs, target: int, known: Ints, state: Ints, members: Floats, chances: Floats
+) -> list[NDArray[np.floating]]:
+    def of_state(values: Floats) -> Doubles:
+        return np.asarray(np.bincount(state, values)[state], np.float64)
+
+    affinity, documents = pairs.among.affinity.take(known, 0).take(known, 1), pairs.among.document[known]
+    sizes, mass, squares, alike = (
+        np.stack([np.ones_like(chances), chances, chances**2, np.add.reduce(affinity)]) @ members.T
+    )
+    inside = np.vecdot(members @ affinity, members)
+    different = np.unique(documents)
+    in_document = (documents[:, None] == different).astype(np.float32)
+    has_document = members @ in_document > 0
+    all_alike, all_squares, all_sizes = of_state(alike), of_state(squares), of_state(sizes)
+    return [
+        (of_state(inside) + 1) / (all_alike + 2),
+        (of_state(mass**2) - all_squares + 0.05) / (of_state(mass) ** 2 - all_squares + 0.1),
+        (of_state(sizes - 1) + 2) / (all_sizes + 5),
+        np.log1p(all_alike / all_sizes),
+        (inside + 0.5) / (sizes * (sizes - 1) + 1),
+        np.log1p(np.maximum(alike - inside, 0) / sizes),
+        np.add.reduce(has_document, axis=1) / (len(different) + 1),
+        has_document @ (different == pairs.among.document[pairs.mentions.searchsorted(target)]),
+    ]
+
+
 @cache
-def _layout(pair_names: tuple[str, ...]) -> tuple[list[str], Ints]:
+def _layout(pair_names: tuple[str, ...], with_answers: bool) -> tuple[list[str], Ints]:
     """The names of a candidate's features, and which pair features are averaged over its cluster."""
     averaged = [name for name in _AVERAGED if name in pair_names]
-    names = [*_OF_THE_CLUSTER, *(f"mean {name}" for name in averaged), *pair_names]
+    names = [*_OF_THE_CLUSTER, *(f"mean {name}" for name in averaged), *pair_names, *_OF_THE_ANSWERS * with_answers]
     return names, np.array(list(map(pair_names.index, averaged)), np.intp)
 
 

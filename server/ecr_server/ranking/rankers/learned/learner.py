@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from ecr_server.inference.arrays import Floats, Ints
 from ecr_server.ranking.pools import Pool
 from ecr_server.ranking.rankers.base import Belief, Learner, Query, Scored
-from ecr_server.ranking.rankers.learned import kinds
+from ecr_server.ranking.rankers.learned import kinds, second_opinion
 from ecr_server.ranking.rankers.learned.adaptation import AdaptationState, Evidence, chances_of, correction_features
 from ecr_server.ranking.rankers.learned.cluster_features import Candidates, ScoredPairs, candidates_of
 from ecr_server.ranking.rankers.learned.kinds import Kinds, sketches
 from ecr_server.ranking.rankers.learned.model import Model
 from ecr_server.ranking.rankers.learned.pair_features import PairFeatures
+from ecr_server.ranking.rankers.learned.second_opinion import Opinions
 from ecr_server.ranking.rankers.learned.state_codec import StateCodec
 from ecr_server.ranking.recall import RecallController
 
@@ -50,14 +51,21 @@ class _Ranking(NamedTuple):
     pairs: ScoredPairs
     neighbours: _Neighbours
     candidates: Candidates
-    network_logits: Floats  # for each row of the candidates
+    row_logits: Floats  # for each row of the candidates
+    opinion_changes: Floats  # how much of them is the second opinion's
     logits: Floats
 
 
 class LearnedLearner(Learner):
     def __init__(
-        self, model: Model, codec: StateCodec, features_of: Callable[[Pool], PairFeatures], queries: Sequence[Query]
+        self,
+        model: Model,
+        codec: StateCodec,
+        features_of: Callable[[Pool], PairFeatures],
+        opinions: Opinions | None,
+        queries: Sequence[Query],
     ) -> None:
+        self._opinions = opinions
         self._model = model
         self._codec = codec
         self._features_of = features_of
@@ -70,10 +78,11 @@ class LearnedLearner(Learner):
 
     def score(self, query: Query) -> tuple[Scored, RecallController]:
         pairs, neighbours = next(self._ahead) or self._pairs_in_large_pool(query)
-        candidates = candidates_of(pairs, query.target, query.clusters)
-        network_logits = self._model.clusters(candidates.features)
-        logits = candidates.by_state(network_logits, -np.inf)
-        self._ranking = _Ranking(query.target, pairs, neighbours, candidates, network_logits, logits)
+        candidates = candidates_of(pairs, query.target, query.clusters, self._model.clusters.inputs)
+        row_logits = self._model.clusters(candidates.features)
+        changes = self._opinion_changes(query, candidates, row_logits)
+        logits = candidates.by_state(row_logits := row_logits + changes, -np.inf)
+        self._ranking = _Ranking(query.target, pairs, neighbours, candidates, row_logits, changes, logits)
         self._features: Floats | None = None
         if self._state and self._any_corrects:
             self._features = self._correction_features(self._state)
@@ -105,9 +114,17 @@ class LearnedLearner(Learner):
             belief._replace(
                 state=self._codec.write_state(self._state, state),
                 evidence=self._codec.write_evidence(evidence, state, self._state.kinds[state].settled),
+                tally=belief.controller.tally(),
             )
             for state, belief in enumerate(beliefs)
         ]
+
+    def _opinion_changes(self, query: Query, candidates: Candidates, logits: Floats) -> Floats:
+        if not self._opinions or self._model.opinion_weights is None:
+            return np.zeros_like(logits)
+        asked = second_opinion.in_doubt(candidates, logits)
+        opinions = second_opinion.ask(self._opinions, query.pool, query.target, candidates, asked)
+        return second_opinion.terms(logits, asked, opinions) @ self._model.opinion_weights
 
     def _pairs_ahead(self, queries: Sequence[Query]) -> Iterator[tuple[ScoredPairs, _Neighbours] | None]:
         """For each query in turn. None in a large pool, where the pairs depend on the answers until then."""
@@ -130,9 +147,9 @@ class LearnedLearner(Learner):
         return pairs, _Neighbours(features, pairs.mentions)
 
     def _correction_features(self, state: AdaptationState) -> Floats:
-        target, pairs, neighbours, candidates, network_logits, _ = self._ranking
+        target, pairs, neighbours, candidates, row_logits, opinion_changes, _ = self._ranking
         different = set(state.kinds)
-        of_kinds = np.zeros((len(network_logits), kinds.FEATURES), np.float32)
+        of_kinds = np.zeros((len(row_logits), kinds.FEATURES), np.float32)
         for one in different:
             if one.settled:
                 positions = neighbours.positions(one)
@@ -141,7 +158,8 @@ class LearnedLearner(Learner):
                 if len(different) > 1:
                     found *= np.array([other is one for other in state.kinds])[candidates.state, None]
                 of_kinds += found
-        return candidates.by_state(correction_features(self._model, network_logits, candidates.features, of_kinds), 0)
+        rows = correction_features(self._model, row_logits, opinion_changes, candidates.features, of_kinds)
+        return candidates.by_state(rows, 0)
 
     def _evidence(self, state: AdaptationState) -> Evidence:
         ranking, chances = self._ranking, self._chances.astype(np.float32)

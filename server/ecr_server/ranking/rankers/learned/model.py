@@ -9,17 +9,23 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from ecr.language import ENGLISH
 from ecr_server.errors import NotReadyError
 from ecr_server.inference.arrays import Doubles, Floats
 from ecr_server.inference.learned_encoders import Encoders
 from ecr_server.ranking.rankers.learned.network import Network
 
 SHIPPED = Path(__file__).with_name("shipped")
+SHIPPED_MULTILINGUAL = Path(__file__).with_name("shipped_multilingual")
 ADAPTER_FILE = "adapter.safetensors"
 
-_FORMAT = 1
+_FORMAT = 2  # format 1 has fewer features, and no weights for the second opinion
 _DESCRIPTION_FILE = "model.json"
 _NETWORKS_FILE = "networks.safetensors"
+
+
+def shipped_for(language: str) -> Path:
+    return SHIPPED if language == ENGLISH else SHIPPED_MULTILINGUAL
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Model:
     clusters: Network
     summary: Floats  # [cluster feature + 1, component]: an affine map to the features that adaptation reweighs
     miss_rates: Doubles  # the share of links that each threshold loses on the training data
+    opinion_weights: Floats | None = None  # of the second opinion's terms. None: the model does without.
 
     def save(self, folder: Path) -> None:
         networks = {"pairs": self.pairs, "clusters": self.clusters}
@@ -39,6 +46,8 @@ class Model:
             for part, values in zip(("weights", "biases"), layer, strict=True)
         }
         tensors |= {"summary": np.ascontiguousarray(self.summary), "miss_rates": self.miss_rates.astype(np.float32)}
+        if self.opinion_weights is not None:
+            tensors["opinion_weights"] = self.opinion_weights
         (folder / _NETWORKS_FILE).write_bytes(save(tensors))
         description = {
             "format": _FORMAT,
@@ -59,17 +68,25 @@ class Model:
 
         try:
             description = json.loads((folder / _DESCRIPTION_FILE).read_text())
-            if description["format"] != _FORMAT:
-                raise ValueError(f"format {description['format']} is from another release")
+            if description["format"] not in (1, _FORMAT):
+                raise ValueError(f"format {description['format']} is from a later release")
             tensors = load_file(folder / _NETWORKS_FILE)
             (folder / ADAPTER_FILE).stat()
             encoders = Encoders(**description["encoders"])
             miss_rates = tensors["miss_rates"].astype(np.float64)
-            return cls(encoders, network("pairs"), network("clusters"), tensors["summary"], miss_rates)
+            networks = network("pairs"), network("clusters")
+            return cls(encoders, *networks, tensors["summary"], miss_rates, tensors.get("opinion_weights"))
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-            raise NotReadyError(f"{folder} holds no model from `ecr-server train`: {error}") from None
+            raise _no_model(folder, error) from None
 
 
 def revision_of(folder: Path) -> str:
-    files = (folder / name for name in (_DESCRIPTION_FILE, _NETWORKS_FILE, ADAPTER_FILE))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    try:
+        content = b"".join((folder / name).read_bytes() for name in (_DESCRIPTION_FILE, _NETWORKS_FILE, ADAPTER_FILE))
+    except OSError as error:
+        raise _no_model(folder, error) from None
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _no_model(folder: Path, error: Exception) -> NotReadyError:
+    return NotReadyError(f"{folder} holds no model from `ecr-server train`: {error}")

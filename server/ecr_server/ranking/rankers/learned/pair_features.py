@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecr_server.inference.arrays import Floats, Ints
-from ecr_server.ranking.rankers.learned.cluster_features import ScoredPairs
+from ecr_server.ranking.rankers.learned.cluster_features import Among, ScoredPairs
 from ecr_server.ranking.rankers.learned.network import Network
 from ecr_server.ranking.rankers.learned.profile import Profile
 from ecr_server.ranking.rankers.learned.search import SearchIndex, nearest
@@ -32,11 +32,11 @@ class PairFeatures:
             Neighbourhood(profile, np.arange(len(profile))) if self.is_whole else SearchIndex(profile.vectors)
         )
 
-    def of(self, target: int, known: Ints) -> tuple[Ints, dict[str, Floats]]:
+    def of(self, target: int, known: Ints) -> tuple["Neighbourhood", dict[str, Floats]]:
         """The target's neighbourhood, and the features by name with a row for each of its mentions."""
         neighbourhood = self._neighbourhood(target, known)
         columns, shape = neighbourhood.features(np.array([target])), (1, len(neighbourhood.members))
-        return neighbourhood.members, {
+        return neighbourhood, {
             name: np.broadcast_to(column, shape)[0].astype(np.float32) for name, column in columns.items()
         }
 
@@ -49,7 +49,10 @@ class PairFeatures:
         for number, name in enumerate(network.inputs):
             features[number] = columns[name]
         logits = network(features.reshape(len(features), -1).T).reshape(len(targets), -1)
-        return [ScoredPairs(members, network.inputs, features[:, row].T, logits[row]) for row in range(len(targets))]
+        return [
+            ScoredPairs(members, neighbourhood.among, network.inputs, features[:, row].T, logits[row])
+            for row in range(len(targets))
+        ]
 
     def _neighbourhood(self, target: int, known: Ints) -> "Neighbourhood":
         source = self._source
@@ -93,6 +96,7 @@ class Neighbourhood:
             name: (matrix if target is None else matrix[rows]) @ matrix.T for name, matrix in vectors.items()
         }
         elsewhere = self._document[:, None] != self._document
+        self.among = Among(affinity * ~np.eye(len(members), dtype=bool), self._document)
         self._traits = {
             **{name: values[members] for name, values in profile.traits.items()},
             "ahead: best similarity": self._others.max(axis=1),

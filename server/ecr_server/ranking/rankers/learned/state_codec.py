@@ -9,20 +9,24 @@ from numpy.typing import ArrayLike
 from ecr.v1.ranking_pb2 import Adaptation
 from ecr_server.errors import InvalidRequestError
 from ecr_server.inference.arrays import Floats
+from ecr_server.ranking.rankers.learned import first_layout
 from ecr_server.ranking.rankers.learned.adaptation import AdaptationState, Evidence
 from ecr_server.ranking.rankers.learned.kinds import KINDS, SAMPLE_SIZE, SKETCH_SIZE, Kinds
 from ecr_server.ranking.rankers.learned.model import Model
 from ecr_server.ranking.rankers.learned.pair_features import WHOLE_POOL
 from ecr_server.ranking.recall import THRESHOLDS, RecallController
 
+LAYOUT = 2  # raise it when the bytes change their meaning
+
 _HEADER = struct.Struct("<I")
+_TALLIES = len(RecallController._fields) - 1
 
 
 class StateCodec:
     """float32 values behind a checksum that also covers the model's revision."""
 
     def __init__(self, model: Model, revision: str) -> None:
-        self._seeds = {what: zlib.crc32(f"{what} {revision}".encode()) for what in ("state", "evidence")}
+        self._revision = revision
         self._initial = AdaptationState.none(model)
         self.opening = self._initial.controller.of_state(0)
         self._size = size = self._initial.weights.shape[1]
@@ -60,13 +64,14 @@ class StateCodec:
 
     def _read_state(self, sealed: bytes) -> AdaptationState:
         values = self._open("state", sealed)
-        start = 4 + len(THRESHOLDS)
+        start = _TALLIES + 1 + len(THRESHOLDS)
         middle = start + self._size
         end = middle + len(self._upper)
         head = values[None, :start].astype(np.float64)
-        controller = RecallController(head[:, 4:], head[:, 0], head[:, 1], head[:, 2])
-        kinds = Kinds(values[end:].reshape(-1, SKETCH_SIZE), bool(values[3]))
-        if len(kinds.rows) not in ([1 + KINDS] if kinds.settled else range(SAMPLE_SIZE)):
+        controller = RecallController(head[:, _TALLIES + 1 :], *head.T[:_TALLIES])
+        kinds = Kinds(values[end:].reshape(-1, SKETCH_SIZE), bool(values[_TALLIES]))
+        possible_rows = [1 + KINDS] if kinds.settled else range(SAMPLE_SIZE)
+        if len(kinds.rows) not in possible_rows or min(controller.long_shot_yeses, controller.long_shots_expected) < 0:
             raise ValueError
         covariance = values[middle:end].take(self._symmetric)
         return AdaptationState(values[None, start:middle], covariance[None], [kinds], controller)
@@ -84,13 +89,23 @@ class StateCodec:
 
     def _seal(self, what: str, *parts: ArrayLike) -> bytes:
         payload = b"".join(np.asarray(part, np.float32).tobytes() for part in parts)
-        return _HEADER.pack(zlib.crc32(payload, self._seeds[what])) + payload
+        return _checksum(payload, f"{what} {self._revision} {LAYOUT}") + payload
 
     def _open(self, what: str, sealed: bytes) -> Floats:
-        payload = memoryview(sealed)[_HEADER.size :]
-        if sealed[: _HEADER.size] != _HEADER.pack(zlib.crc32(payload, self._seeds[what])):
+        header, payload = sealed[: _HEADER.size], memoryview(sealed)[_HEADER.size :]
+        sources = f"{self._revision} {LAYOUT}", self._revision, first_layout.FIRST_SHIPPED_REVISION
+        if not (source := next((one for one in sources if header == _checksum(payload, f"{what} {one}")), None)):
             raise InvalidRequestError(f"the adaptation's {what} is damaged or from another model; start an empty one")
         values = np.frombuffer(payload, np.float32)
         if not np.isfinite(values).all():
             raise ValueError
-        return values
+        if source == sources[0]:
+            return values
+        if what == "evidence":
+            return first_layout.upgraded_evidence(values, self._size, source == self._revision)
+        initial = self._open(what, self.write_state(self._initial, 0))
+        return first_layout.upgraded_state(values, initial, self._size, source == self._revision)
+
+
+def _checksum(payload: bytes | memoryview, kind: str) -> bytes:
+    return _HEADER.pack(zlib.crc32(payload, zlib.crc32(kind.encode())))

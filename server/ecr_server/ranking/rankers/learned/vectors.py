@@ -15,7 +15,7 @@ from ecr_server.inference.model_folders import EncoderSpec
 from ecr_server.ranking.passages import Passage
 from ecr_server.ranking.pools import Pool
 from ecr_server.ranking.rankers.base import Options
-from ecr_server.ranking.rankers.learned.windows import Window, windows_of
+from ecr_server.ranking.rankers.windows import Window, windows_of
 from ecr_server.ranking.rankers.words import distinct
 from ecr_server.rpc.cancellation import stop_if_cancelled
 from ecr_server.settings import Settings

@@ -1,0 +1,75 @@
+"""`ecr-client predict` and `ecr-client score`."""
+
+from pathlib import Path
+
+import click
+
+from ecr.v1.ranking_pb2 import RankerSettings
+from ecr_client.commands import shared
+from ecr_client.commands.connection import Connection, server_options
+from ecr_client.commands.corpus_options import Reader, corpus_out, reading_options, write_and_report
+from ecr_client.commands.ranker_options import ranker_option
+from ecr_client.commands.texts import language_for, with_mentions
+
+
+@click.command()
+@click.argument("path", metavar="CORPUS", type=Path)
+@corpus_out
+@reading_options
+@ranker_option
+@shared.language_option
+@server_options
+def predict(
+    path: Path, out: Path, read: Reader, options: dict[str, str], language: str, connection: Connection
+) -> None:
+    """Cluster the mentions of CORPUS without a question, and write it to OUT with each link's probability.
+
+    The result is model-labelled. CORPUS may be a folder of .txt files, whose triggers are then proposed first.
+    """
+    shared.refuse_same_file(path, out)
+    with connection.opening() as connect:
+        from ecr_eval.prediction import predict_corpus
+
+        corpus, client = read(path, texts=True), connect()
+        corpus = with_mentions(corpus, read, client, language)
+        ranker = RankerSettings(name="learned", options=options, language=language_for(corpus, language))
+        with shared.progress_bar(corpus.mention_count) as progress:
+            predicted, expected = predict_corpus(client, corpus, ranker, progress)
+    write_and_report(predicted, out, read)
+    click.echo(
+        f"{len(set(predicted.gold())):,} clusters, which no person has checked. The model expects a CoNLL F1 of "
+        f"{100 * expected:.0f}; on text unlike English news it can be far off."
+    )
+
+
+@click.command()
+@click.argument("gold_path", metavar="GOLD", type=Path)
+@click.argument("predicted_path", metavar="PREDICTED", type=Path)
+@reading_options
+@click.option(
+    "--annotated-sentences",
+    is_flag=True,
+    help="Count only predicted mentions in sentences with a gold one, as for ECB+.",
+)
+@shared.json_option
+def score(gold_path: Path, predicted_path: Path, read: Reader, annotated_sentences: bool, as_json: bool) -> None:
+    """Compare the clusters of PREDICTED with those of GOLD: MUC, B-cubed, CEAF-e, LEA and CoNLL F1.
+
+    Mentions are matched by their document and their exact place, so the files may have different ones. The options
+    for reading apply to GOLD; --column, --layer and --feature also to PREDICTED.
+    """
+    from ecr_eval.scoring import score_corpus
+    from ecr_eval.tables import score_table
+
+    of_both = {name: read.choices[name] for name in ("columns", "layer", "feature", "entities")}
+    gold, predicted = read(gold_path), Reader(of_both)(predicted_path)
+    for corpus in (gold, predicted):
+        if corpus.annotators or (corpus is gold and not any(entry.clusters for entry in gold)):
+            corpus.gold()  # says what is lacking
+    report = score_corpus(gold, predicted, annotated_sentences)
+    for remark in report.remarks:
+        click.echo(remark, err=True)
+    if as_json:
+        shared.print_json(report.as_json())
+    else:
+        click.echo(score_table(report))

@@ -1,0 +1,1 @@
+"""Proposes the words that name events in plain text."""
