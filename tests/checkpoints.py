@@ -1,5 +1,7 @@
 """Seeded Longformers in the two published layouts, and their scores as each family's own code defines them."""
 
+import re
+
 import torch
 import transformers
 from torch import nn
@@ -46,9 +48,28 @@ def save_checkpoint(folder, family, kind="longformer", window=512):
             hidden = encoder(ids, global_attention_mask=chosen).last_hidden_state[0]
             first = hidden[0]
         else:
-            output = encoder(ids, position_ids=torch.arange(len(tokens))[None])
+            half = (len(tokens) + 1) // 2
+            positions = torch.tensor([[*range(half), *range(len(tokens) - half)]])
+            output = encoder(ids, attention_mask=ids != tokenizer.pad_token_id, position_ids=positions)
             hidden, first = output.last_hidden_state[0], output.pooler_output[0]
         one, other = hidden[a + 1 : b].sum(0), hidden[c + 1 : d].sum(0)
         return head(torch.cat([first, one, other, one * other])).sigmoid().item()
 
     return tokenizer, score
+
+
+def aviclu_tokens(tokenizer, first, second):
+    """From cross_encoder/dataset.py of aviclu/CDLM, and from how transformers 3.0 splits at added tokens."""
+    documents = (" ".join(rf"<s> {sentence} <\s>" for sentence in sentences) for sentences in (first, second))
+    pieces = re.split("(</?m>|</?doc-s>|<g>)", "<g> <doc-s> {} </doc-s> <doc-s> {} </doc-s>".format(*documents))
+    return [token for piece in pieces for token in tokenizer.encode(piece.strip(), add_special_tokens=False)]
+
+
+def ahmeshaf_tokens(tokenizer, first, second, length):
+    """From `tokenize` in helper.py of ahmeshaf/lemma_ce_coref."""
+    tokens = []
+    for side in (f"<g> <doc-s> {first} </doc-s>", f"<doc-s> {second} </doc-s>"):
+        ids = tokenizer.encode(side, add_special_tokens=False)
+        at = ids.index(tokenizer.convert_tokens_to_ids("</m>"))
+        tokens += (ids[max(0, at - length // 4) : at + length // 4] + [tokenizer.pad_token_id] * length)[: length // 2]
+    return tokens

@@ -10,7 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkpoints import BASE, save_checkpoint
+from checkpoints import BASE, ahmeshaf_tokens, aviclu_tokens, save_checkpoint
 from ecr_client import CdlmSettings, Client, DeadlineError, LocalServer, Pool, RankerSettings
 from ecr_client.through_annotation import annotate_through_annotation
 from ecr_eval.corpus import SAMPLE
@@ -22,7 +22,7 @@ from ecr_server.ranking.rankers.cdlm.pairs import Context, PairTokenizer
 from ecr_server.ranking.rankers.cdlm.scorer import Scorer
 from ecr_server.settings import Settings
 from ecr_server.training.cdlm.fine_tuning import train_cdlm
-from ecr_server.training.cdlm.importing import read_checkpoint
+from ecr_server.training.cdlm.importing import read_checkpoint, trained_on
 from ecr_server.training.cdlm.loading import as_longformer, load_encoder
 from ecr_server.training.cdlm.recipe import CdlmRecipe
 from ecr_server.training.cdlm.writing import random_pair, write_model
@@ -102,6 +102,8 @@ def test_a_folder_of_format_1_is_served():
     scorer = Scorer(ROOT / "tests/data/cdlm-format-1", Settings(threads=1))  # written by release 0.1.0; never remake it
     tokens = (*[4, 5, 6] * 40, 30, 5, 31, *[7, 8] * 40, 30, 14, 31, 9)
     assert scorer.scores([tokens, (0, 30, 5, 31, 30, 14, 31)])[0] == pytest.approx(0.1414, abs=1e-4)
+    probe = Context("A quake struck Java on Monday, and nine people died.", 2, 7)
+    assert scorer.tokenize(probe, probe)[:17] == tuple(scorer.description.probes[0][0][:17])
     with pytest.raises(errors.NotReadyError, match="has no fp16 graph"):
         Scorer(ROOT / "tests/data/cdlm-format-1", Settings(cdlm_precision="fp16"))
 
@@ -122,12 +124,41 @@ def test_a_short_input_is_not_padded():
 def test_served_scores_are_those_of_the_papers_input_in_one_order_or_both(cdlm, imported):
     model = imported["aviclu"]
     pool = Pool([document("a", "A strong [quake] struck.\nMany fled."), document("b", "The [earth tremor] ended")])
-    a, b = "A strong <m> quake </m> struck. Many fled.", "The <m> earth tremor </m> ended"
-    texts = [f"<g> <doc-s> {first} </doc-s> <doc-s> {second} </doc-s>" for first, second in ((a, b), (b, a))]
-    forward, backward = (model.score(model.tokenizer(text, add_special_tokens=False).input_ids) for text in texts)
+    a, b = ["A strong <m> quake </m> struck.", "Many fled."], ["The <m> earth tremor </m> ended"]
+    forward, backward = (model.score(aviclu_tokens(model.tokenizer, *pair)) for pair in ((a, b), (b, a)))
     assert cdlm.score_pairs(pool, [("b.0", "a.0")], ranker=settings()) == pytest.approx([forward], abs=1e-4)
     both = cdlm.score_pairs(pool, [("b.0", "a.0")], ranker=settings(both_orders=True))
     assert both == pytest.approx([(forward + backward) / 2], abs=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "reads"), [("longformer", ("document", 1024)), ("roberta", ("sentence", 512))])
+def test_an_ahmeshaf_checkpoint_gets_the_padded_halves_of_its_own_code(tmp_path, kind, reads):
+    tokenizer, score = save_checkpoint(tmp_path, "ahmeshaf", kind)
+    model, its_tokenizer = read_checkpoint(tmp_path, None, None)
+    assert trained_on(model) == reads
+    write_model(model, its_tokenizer, tmp_path / "model", *reads)
+    scorer = Scorer(tmp_path / "model", Settings(threads=1))
+    for before, after in ((0, 0), (3, 700), (700, 2)):
+        sides = [("up " * before, "blew apart", " down" * after), ("The ", "quake", " ended.")]
+        pair = [Context(a + b + c, len(a), len(a + b)) for a, b, c in sides]
+        expected = ahmeshaf_tokens(tokenizer, *(f"{a}<m> {b} </m>{c}" for a, b, c in sides), reads[1])
+        assert list(scorer.tokenize(*pair)) == expected
+        assert scorer.probabilities([pair]) == pytest.approx([score(expected)], abs=1e-4)
+
+
+def test_a_folder_without_a_layout_gets_the_right_one_or_is_refused(imported, tmp_path):
+    def without_layout(family):
+        folder = shutil.copytree(imported[family].model, tmp_path / family)
+        replace(Description.load(folder), layout=None).save(folder)
+        return folder
+
+    pair = [Context("Many fled. A quake struck.", 13, 18, (11,)), Context("It ended", 3, 8)]
+    expected = aviclu_tokens(
+        imported["aviclu"].tokenizer, ["Many fled.", "A <m> quake </m> struck."], ["It <m> ended </m>"]
+    )
+    assert list(Scorer(without_layout("aviclu"), Settings(threads=1)).tokenize(*pair)) == expected
+    with pytest.raises(errors.NotReadyError, match="Import it again: ecr-server cdlm import"):
+        Scorer(without_layout("ahmeshaf"), Settings(threads=1))
 
 
 @given(sizes=st.lists(st.integers(0, 150), min_size=4, max_size=4), most=st.integers(40, 400))

@@ -15,11 +15,9 @@ from ecr_server.training.cdlm.families import FAMILIES
 from ecr_server.training.cdlm.recipe import LOW_RANK, CdlmRecipe
 
 _CONTEXTS = click.Choice(["document", "sentence"])
+_LENGTHS = click.IntRange(32, 4096)
 
 _out_option = click.option("--out", required=True, type=Path, help="A new folder for the model.")
-_length_option = click.option(
-    "--max-tokens", type=click.IntRange(32, 4096), default=CdlmRecipe.max_tokens, help="For a pair."
-)
 _fp16_option = click.option("--fp16", is_flag=True, hidden=True, expose_value=False)  # every model now has fp16
 
 
@@ -33,20 +31,23 @@ def cdlm() -> None:
 @_out_option
 @click.option("--family", type=click.Choice(list(FAMILIES)), help="Where the files do not tell it.")
 @click.option("--tokenizer", help="Hub name or folder, where the checkpoint has none.")
-@click.option("--context", type=_CONTEXTS, default=CdlmRecipe.context, help="What is read of a mention.")
-@_length_option
+@click.option("--context", type=_CONTEXTS, help="What is read of a mention.  [default: as in the family's code]")
+@click.option("--max-tokens", type=_LENGTHS, help="For a pair.  [default: as in the family's code]")
 @_fp16_option
-def import_checkpoint(checkpoint: Path, out: Path, family: str | None, tokenizer: str | None, **choices: Any) -> None:
+def import_checkpoint(
+    checkpoint: Path, out: Path, family: str | None, tokenizer: str | None, context: str | None, max_tokens: int | None
+) -> None:
     """Convert a published CHECKPOINT folder, and check it against PyTorch."""
     with needs_extra("server,train"):
-        from ecr_server.training.cdlm.importing import read_checkpoint
+        from ecr_server.training.cdlm.importing import read_checkpoint, trained_on
         from ecr_server.training.cdlm.writing import write_model
         from ecr_server.training.output import require_new_folder
 
     require_new_folder(out)
     model, its_tokenizer = read_checkpoint(checkpoint, family, tokenizer)
     click.echo(f"family {model.family.name}")
-    _announce(out, write_model(model, its_tokenizer, out, **choices))
+    its_context, its_length = trained_on(model)
+    _announce(out, write_model(model, its_tokenizer, out, context or its_context, max_tokens or its_length))
 
 
 def _recipe_option(
@@ -65,7 +66,7 @@ def _recipe_option(
 @_recipe_option("--base", "Hub name or folder of a Longformer or a RoBERTa.")
 @click.option("--split", "splits", multiple=True, help="Train on this split only.  [default: all but test]")
 @_recipe_option("--context", "What is read of a mention.", type=_CONTEXTS)
-@_length_option
+@click.option("--max-tokens", type=_LENGTHS, default=CdlmRecipe.max_tokens, help="For a pair.")
 @_recipe_option("--steps", type=click.IntRange(1))
 @_recipe_option("--batch-size", type=click.IntRange(1))
 @_recipe_option("--learning-rate", type=click.FloatRange(0, 1, min_open=True))

@@ -9,7 +9,7 @@ from ecr_server.errors import InvalidRequestError
 from ecr_server.ranking.rankers.cdlm.pairs import MARKERS
 from ecr_server.training.cdlm.families import BASE, FAMILIES, Family
 from ecr_server.training.cdlm.loading import UNREADABLE, load_encoder, load_tokenizer, one_line
-from ecr_server.training.cdlm.network import CrossEncoder, new_head
+from ecr_server.training.cdlm.network import MAX_TOKENS, CrossEncoder, new_head
 
 _TOKENIZER_FILES = ("tokenizer.json", "vocab.json")
 _ADDED_BY_AVICLU = ["<m>", "</m>", "<g>"]  # in this order, which gives them their ids
@@ -43,6 +43,13 @@ def read_checkpoint(folder: Path, family_name: str | None, tokenizer_name: str |
         sizes = f"{len(tokenizer):,} tokens with the markers, but the model has {encoder.config.vocab_size:,}"
         raise InvalidRequestError(f"the tokenizer {name} has {sizes}{advice}")
     return CrossEncoder(encoder, head, family).eval(), tokenizer.backend_tokenizer
+
+
+def trained_on(model: CrossEncoder) -> tuple[str, int]:
+    """The context, and the most tokens of a pair, in its family's own code."""
+    if model.family.name == "aviclu":
+        return "document", MAX_TOKENS
+    return ("document", 1024) if model.encoder.config.model_type == "longformer" else ("sentence", 512)
 
 
 def _family_of(folder: Path, heads: list[str], has_tokenizer: bool) -> Family:

@@ -36,24 +36,32 @@ class CrossEncoder(nn.Module):
         per_layer = [windows] * config.num_hidden_layers if isinstance(windows, int) else windows
         self.reaches: list[int] = [window // 2 for window in per_layer]
         self._heads: int = config.num_attention_heads
-        self._first_position: int = 0 if family.positions_from_zero else config.pad_token_id + 1
+        self._padding_of_halves: int | None = config.pad_token_id if family.layout == "ahmeshaf" else None
+        self._first_position: int = 0 if family.layout == "ahmeshaf" else config.pad_token_id + 1
         self.max_tokens: int = min(MAX_TOKENS, config.max_position_embeddings - config.pad_token_id - 1)
 
     def design(self) -> Design:
         family = self.family
         activation = family.activation.capitalize()
         return Design(
-            self.reaches, self._first_position, family.global_attention, family.pools_first_vector, activation
+            self.reaches,
+            self._first_position,
+            family.global_attention,
+            family.pools_first_vector,
+            activation,
+            self._padding_of_halves,
         )
 
     def forward(self, tokens: Tensor, lengths: Tensor, keys: Tensor, focus: Tensor, readout: Tensor) -> Tensor:
         """A logit for each pair. rankers/cdlm/inputs.py describes the arguments."""
         pairs, blocks, size = tokens.shape
         places = torch.arange(blocks * size, device=tokens.device)
-        real = places < lengths[:, None]
+        real, positions = places < lengths[:, None], places + self._first_position
+        if self._padding_of_halves is not None:
+            real, positions = real & (tokens.flatten(1) != self._padding_of_halves), _in_halves(places, lengths)
         hidden = self.encoder.embeddings(
             input_ids=tokens.flatten(1),
-            position_ids=(places + self._first_position) * real,
+            position_ids=positions * real,
             token_type_ids=torch.zeros_like(tokens.flatten(1)),
         )
         slots = (focus[:, :, None] == places).to(hidden.dtype)  # [pair, slot, place]
@@ -96,8 +104,9 @@ class CrossEncoder(nn.Module):
         begun, ended = (ids == opens).cumsum(1), (ids == closes).cumsum(1)
         inside = (begun > ended) & (ids != opens)
         arguments = {"input_ids": ids, "attention_mask": (ids != padding).long()}
-        if self.family.positions_from_zero:
-            arguments["position_ids"] = torch.arange(ids.shape[1], device=device).expand_as(ids)
+        if self._padding_of_halves is not None:
+            lengths = torch.tensor(list(map(len, sequences)), device=device)
+            arguments["position_ids"] = _in_halves(torch.arange(ids.shape[1], device=device), lengths)
         if self.family.global_attention:
             arguments["global_attention_mask"] = (inside | (ids == opens) | (ids == closes)).long()
             arguments["global_attention_mask"][:, 0] = 1
@@ -136,6 +145,10 @@ class CrossEncoder(nn.Module):
         values = mixed @ value.weight.unflatten(0, (self._heads, -1)).transpose(1, 2)
         attended: Tensor = values.transpose(0, 1).reshape(pairs, count, width) + value.bias
         return attended
+
+
+def _in_halves(places: Tensor, lengths: Tensor) -> Tensor:
+    return places % ((lengths[:, None] + 1) // 2)
 
 
 def _rest_of_layer(layer: Any, attended: Tensor, inputs: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ def write_model(model: CrossEncoder, tokenizer: Tokenizer, out: Path, context: s
     """Returns the largest difference from PyTorch's scores."""
     model = model.cpu().eval()
     max_tokens = min(max_tokens, model.max_tokens)
-    tokenize = PairTokenizer(tokenizer, max_tokens)
+    tokenize = PairTokenizer(tokenizer, max_tokens, model.family.layout)
     markers, reach = (tokenize.opens, tokenize.closes), max(model.reaches)
 
     def with_scores(sequences: Sequence[Tokens]) -> list[tuple[list[int], float]]:
@@ -62,9 +62,10 @@ def write_model(model: CrossEncoder, tokenizer: Tokenizer, out: Path, context: s
     with staged(out) as folder:
         folder.mkdir()
         tokenizer.save(str(folder / TOKENIZER_FILE))
-        Description(
-            model.family.name, content.hexdigest()[:16], context, max_tokens, reach, probes, model.design()
-        ).save(folder)
+        family, revision = model.family, content.hexdigest()[:16]
+        Description(family.name, revision, context, max_tokens, reach, probes, model.design(), family.layout).save(
+            folder
+        )
         _save_graphs(model, folder)
         sequences, expected = zip(*checks, strict=True)
         error = float(abs(Scorer(folder, Settings()).infer(list(map(tuple, sequences))) - expected).max())

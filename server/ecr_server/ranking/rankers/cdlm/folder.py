@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ecr_server.errors import NotReadyError
+from ecr_server.ranking.rankers.cdlm.pairs import Layout
 
 _FORMAT = 2
 _SETTINGS_FILE = "cdlm.json"
@@ -22,6 +23,7 @@ class Design:
     global_attention: bool
     pools_first_vector: bool
     activation: str  # of the head, as an ONNX operator
+    padding_of_halves: int | None = None  # this token pads each half of an input, in which the positions start anew
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Description:
     reach: int  # the largest of any layer
     probes: list[tuple[list[int], float]]  # inputs with PyTorch's scores, to check a device or a precision against
     design: Design | None = None  # None in format 1
+    layout: Layout | None = None  # None in a folder that does not record it
 
     def save(self, folder: Path) -> None:
         (folder / _SETTINGS_FILE).write_text(json.dumps({"format": _FORMAT, **asdict(self)}) + "\n")
@@ -43,6 +46,12 @@ class Description:
             values = json.loads((folder / _SETTINGS_FILE).read_text())
             if (version := values.pop("format")) not in (1, _FORMAT):
                 raise ValueError("it is from a later release")
-            return cls(**values) if version == 1 else cls(**values | {"design": Design(**values["design"])})
+            description = cls(**values) if version == 1 else cls(**values | {"design": Design(**values["design"])})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise NotReadyError(f"{folder} holds no model from `ecr-server cdlm import` or `train`: {error}") from None
+        if description.family == "ahmeshaf" and not description.layout:
+            raise NotReadyError(
+                f"{folder} was imported with another input than it was trained on, and would score wrongly. "
+                "Import it again: ecr-server cdlm import CHECKPOINT --out NEW_FOLDER"
+            )
+        return description

@@ -74,7 +74,10 @@ def fused_inputs(inputs: Arrays, design: Design) -> Arrays:
     """
     pairs, blocks, size = inputs["tokens"].shape
     keys, focus, places = inputs["keys"], inputs["focus"], np.arange(blocks * size)
-    real = places < inputs["lengths"][:, None]
+    tokens, lengths = inputs["tokens"].reshape(pairs, -1), inputs["lengths"][:, None]
+    real, positions = places < lengths, places + design.first_position
+    if design.padding_of_halves is not None:
+        real, positions = real & (tokens != design.padding_of_halves), places % ((lengths + 1) // 2)
     offsets = np.arange(pairs)[:, None] * len(places)
     focus_numbers = np.maximum(focus, 0) + offsets  # a spare slot repeats the first
     is_global = np.zeros(real.size, bool)
@@ -90,8 +93,8 @@ def fused_inputs(inputs: Arrays, design: Design) -> Arrays:
     if not design.global_attention:
         open_to_focus &= np.abs(focus[:, :, None] - places) <= design.reaches[-1]
     return {
-        "tokens": inputs["tokens"].reshape(pairs, -1),
-        "positions": (places + design.first_position) * real,
+        "tokens": tokens,
+        "positions": positions * real,
         "query_places": places.reshape(blocks, size, 1).astype(np.float32),
         "key_places": keys[:, None].astype(np.float32),
         "key_numbers": key_numbers.reshape(pairs * blocks, -1),

@@ -1,20 +1,30 @@
-"""A pair of mentions as tokens: <g> <doc-s> ... <m> trigger </m> ... </doc-s> <doc-s> ... </doc-s>."""
+"""A pair of mentions as tokens: <g> <doc-s> ... <m> trigger </m> ... </doc-s> <doc-s> ... </doc-s>.
+
+A model must get the layout that it was trained on:
+    plain     That string, tokenised as it stands.
+    aviclu    No spaces around the markers, since transformers 3.0 strips them, and marks around each sentence.
+    ahmeshaf  Each side is cut around its </m>, and padded to half of the input.
+"""
 
 import re
 import threading
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import Literal, NamedTuple
 
 from cachetools import LRUCache
 from tokenizers import Tokenizer
 
 from ecr_server.inference.batcher import Tokens
-from ecr_server.ranking.passages import Passage
+from ecr_server.ranking.passages import Passage, sentences_of
 from ecr_server.ranking.pools import Pool
 
 MARKERS = ("<g>", "<doc-s>", "</doc-s>", "<m>", "</m>")
 
+Layout = Literal["plain", "aviclu", "ahmeshaf"]
+
+_SENTENCE_MARKS = "<s>", r"<\s>"  # aviclu's code has this backslash, so the second is no special token
 _PAIRS_AT_A_TIME = 128
 _CHARACTERS_PER_TOKEN = 12  # more than any real text has, so that a huge document is not tokenised whole
 
@@ -25,20 +35,20 @@ class Context(NamedTuple):
     text: str
     start: int
     end: int
+    breaks: tuple[int, ...] = ()  # where its sentences start, but for the first
 
     def passage(self) -> Passage:
-        return Passage(self.text[self.start : self.end], *self)
+        return Passage(self.text[self.start : self.end], self.text, self.start, self.end)
 
 
 def contexts_of(pool: Pool, context: str, language: str) -> Sequence[Context]:
     if context == "sentence":
         return [Context(p.sentence, p.start, p.end) for p in pool.passages(language)]
-    texts = [document.text for document in pool.documents]
-    return [
-        Context(text, mention.start, mention.end)
-        for text, document in zip(texts, pool.documents, strict=True)
-        for mention in document.mentions
-    ]
+    contexts = []
+    for document in pool.documents:
+        text, breaks = document.text, tuple(start for start, _ in sentences_of(document, language))[1:]
+        contexts += [Context(text, mention.start, mention.end, breaks) for mention in document.mentions]
+    return contexts
 
 
 class _Side(NamedTuple):
@@ -59,13 +69,15 @@ class _Side(NamedTuple):
 class PairTokenizer:
     """Gives what the tokenizer makes of the whole string, but tokenises each mention's side once."""
 
-    def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
+    def __init__(self, tokenizer: Tokenizer, max_tokens: int, layout: Layout = "plain") -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
+        self._layout = layout
+        self._gap = gap = "" if layout == "aviclu" else " "  # around a marker
         self.opens, self.closes = self._ids("<m></m>")
-        self._frame = [self._ids(text) for text in ("<g> <doc-s>", "</doc-s> <doc-s>", "</doc-s>")]
+        self._frame = [self._ids(text) for text in (f"<g>{gap}<doc-s>", f"</doc-s>{gap}<doc-s>", "</doc-s>")]
         self._room = max_tokens - sum(map(len, self._frame))
         reserved = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
         self._reserved = re.compile("|".join(map(re.escape, reserved)))
@@ -90,23 +102,39 @@ class PairTokenizer:
             yield from (self._joined(sides[first], sides[second]) for first, second in part)
 
     def _joined(self, one: _Side, other: _Side) -> Tokens:
-        left = one.cut(max(self._room // 2, self._room - len(other)))
         start, middle, end = self._frame
+        if self._layout == "ahmeshaf":
+            return (*self._half(start, one, end), *self._half(middle[-1:], other, end))
+        left = one.cut(max(self._room // 2, self._room - len(other)))
         return (*start, *left, *middle, *other.cut(self._room - len(left)), *end)
+
+    def _half(self, start: list[int], side: _Side, end: list[int]) -> list[int]:
+        reach = self._max_tokens // 4
+        words = side.trigger[:-1][:reach]  # a longer trigger would lose its <m>
+        kept = [*start, *side.before, *words][-reach:] + [self.closes, *side.after, *end][:reach]
+        return kept + [self._tokenizer.token_to_id("<pad>")] * (self._max_tokens // 2 - len(kept))
 
     def _ids(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
         return ids
 
     def _marked(self, context: Context) -> str:
-        text, start, end = context
+        text, start, end, breaks = context
         reach = self._max_tokens * _CHARACTERS_PER_TOKEN
-        # A marker that stands in the text itself is broken up, and so stays text.
-        before, trigger, after = (
-            self._reserved.sub(lambda found: f"{found[0][0]} {found[0][1:]}", piece).split()
-            for piece in (text[max(0, start - reach) : start], text[start:end], text[end : end + reach])
-        )
-        return " ".join(["<doc-s>", *before, "<m>", *trigger, "</m>", *after, "</doc-s>"])
+        opening, closing = ([mark] if self._layout == "aviclu" else [] for mark in _SENTENCE_MARKS)
+
+        def words(first: int, last: int) -> list[str]:
+            # A marker that stands in the text itself is broken up, and so stays text.
+            return self._reserved.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text[first:last]).split()
+
+        def sentences(first: int, last: int) -> list[str]:
+            cuts = breaks[bisect_left(breaks, first) : bisect_right(breaks, last)] if opening else ()
+            head, *rest = (words(*span) for span in pairwise((first, *cuts, last)))
+            return [*head, *(word for sentence in rest for word in (*closing, *opening, *sentence))]
+
+        before, after = [*opening, *sentences(max(0, start - reach), start)], [*sentences(end, end + reach), *closing]
+        parts = ["<doc-s>"], before, ["<m>"], words(start, end), ["</m>"], after, ["</doc-s>"]
+        return self._gap.join(" ".join(part) for part in parts if part)
 
     def _side(self, ids: list[int]) -> _Side:
         first, last = ids.index(self.opens), ids.index(self.closes)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -99,9 +101,11 @@ class CdlmRanker(PooledRanker):
 
     def _keys(self, pool: Pool, options: Options) -> Keys:
         def build() -> Keys:
-            text_key = cache(digest)  # a document has many mentions
-            contexts = self._contexts(pool, options)
-            return np.array([short_key(text_key(text), start, end) for text, start, end in contexts], np.uint64)
+            keys = []
+            for (text, breaks), contexts in groupby(self._contexts(pool, options), attrgetter("text", "breaks")):
+                text_key = digest(text, *breaks)  # once for all mentions of a document
+                keys += [short_key(text_key, context.start, context.end) for context in contexts]
+            return np.array(keys, np.uint64)
 
         return pool.derived(("cdlm keys", options.language), build)
 

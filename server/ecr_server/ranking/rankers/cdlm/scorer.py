@@ -14,7 +14,7 @@ from ecr_server.inference.model_folders import TOKENIZER_FILE
 from ecr_server.inference.runtime import Session, open_in_precision
 from ecr_server.ranking.rankers.cdlm.folder import Description
 from ecr_server.ranking.rankers.cdlm.inputs import BLOCKINGS, fused_inputs, graph_inputs
-from ecr_server.ranking.rankers.cdlm.pairs import Context, PairTokenizer
+from ecr_server.ranking.rankers.cdlm.pairs import Context, Layout, PairTokenizer
 from ecr_server.rpc.cancellation import stop_if_cancelled
 from ecr_server.settings import Settings
 
@@ -23,13 +23,20 @@ TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2}
 _TRACED_TOKENS_PER_BATCH = 16_384  # a traced graph holds every attention weight in memory
 
 
+def _unrecorded_layout(tokenizer: Tokenizer) -> Layout:
+    """`cdlm train` adds <g> to the vocabulary first, and aviclu's code last."""
+    return "aviclu" if tokenizer.token_to_id("<g>") > tokenizer.token_to_id("<m>") else "plain"
+
+
 class Scorer:
     def __init__(self, folder: Path, settings: Settings) -> None:
         """Takes fp16 where it was asked for, or on CUDA, if its scores pass the check."""
         self.description = Description.load(folder)
         if not (folder / TOKENIZER_FILE).exists():
             raise NotReadyError(f"{folder} lacks {TOKENIZER_FILE}")
-        self.tokenize = PairTokenizer(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), self.description.max_tokens)
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        layout = self.description.layout or _unrecorded_layout(tokenizer)
+        self.tokenize = PairTokenizer(tokenizer, self.description.max_tokens, layout)
         limits, self.blocking = LIMITS[settings.device], BLOCKINGS[settings.device]
         if not self.description.design:
             limits, self.blocking = (
@@ -39,7 +46,7 @@ class Scorer:
         self._session, self.precision = open_in_precision(folder, settings.cdlm_precision, settings, self._check)
         self.context = self.description.context
         self.revision = f"{self.description.revision}-{self.precision}"
-        self.identity = self.revision, self.context, self.description.max_tokens  # all that changes a score
+        self.identity = self.revision, self.context, self.description.max_tokens, layout  # all that changes a score
         self._round_size = limits.round_size
         self._batcher = Batcher(self.infer, limits)
 
