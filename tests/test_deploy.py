@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import ssl
 import subprocess
 import sys
@@ -26,32 +25,16 @@ from ecr_server.settings import Settings
 from ecr_server.store.database import open_database
 from ecr_server.store.log import Logs
 from installing import check, copy_source, install
+from manifests import DEPLOY, OVERLAYS, overlay, pods, rendered
 from servers import metric, token_command
-from support import ROOT, free_port, http, listens, program, wait_until
+from support import free_port, http, listens, program, wait_until
 
-DEPLOY = ROOT / "deploy"
 SETTINGS = {f"ECR_{field.name.upper()}" for field in fields(Settings)}
 
 
-def rendered(overlay):
-    return list(yaml.safe_load_all(check(program("kustomize"), "build", overlay)))
-
-
-def pods(resources):
-    """Their templates, by the name of the Deployment, StatefulSet or CronJob."""
-    specs = [(owner["metadata"]["name"], owner.get("spec", {})) for owner in resources]
-    specs = [(name, spec["jobTemplate"]["spec"] if "jobTemplate" in spec else spec) for name, spec in specs]
-    return {name: spec["template"] for name, spec in specs if "template" in spec}
-
-
-@pytest.fixture(scope="module", params=["cpu", "gpu", "outside-postgres"])
+@pytest.fixture(scope="module", params=OVERLAYS)
 def resources(request, tmp_path_factory):
-    overlays = shutil.copytree(DEPLOY / "kubernetes", tmp_path_factory.mktemp("k") / "k") / "overlays"
-    if request.param != "outside-postgres":
-        return rendered(overlays / request.param)
-    file = overlays / "cpu/kustomization.yaml"
-    file.write_text(file.read_text().replace("components/postgres", "components/outside-postgres"))
-    return rendered(file.parent)
+    return overlay(request.param, tmp_path_factory.mktemp("k"))
 
 
 @pytest.fixture(scope="module")
