@@ -11,7 +11,7 @@ from browsing import QUIET
 from ecr_client import Client, LocalServer, Pool
 from ecr_eval.corpus import SAMPLE, read_corpus
 from postgres import Postgres
-from support import document, free_port, listens, program, wait_until
+from support import SHARED, document, free_port, listens, program, wait_until
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -33,6 +33,15 @@ def pytest_collection_modifyitems(items):
     """The long files go first, so that the workers finish together."""
     long = {f"test_{name}" for name in ("cdlm", "discourse_analysis", "learned", "simulation", "training")}
     items.sort(key=lambda item: item.path.stem not in long)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skipped test fails, unless it only lacks the outside data, which is no part of the project."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and (SHARED.exists() or "../shared" not in str(report.longrepr)):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,17 +1,20 @@
 import importlib
 import json
+import subprocess
 import sys
 import types
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import entry_points
 
 import cassis
 import pytest
 
 from annotating import clusters_of, gold_of, new_project, partition
+from ecr_client import Seat
 from ecr_client.adapters.prodigy_tasks import components
 from ecr_eval.corpus import Corpus, Entry
-from support import document, http, serving, shared
+from support import ROOT, document, http, program, serving, shared
 
 LAYER = "webanno.custom.Event"
 
@@ -42,6 +45,23 @@ def test_prodigys_early_fetch_never_merges_the_wrong_pair(client, sample, topics
 
     play_prodigy(components(client, seat, "dataset"), decide)
     assert clusters_of(client, seat) == partition(gold)
+
+
+def test_a_task_that_prodigy_loses_comes_back_and_fillers_are_not_saved(client, sample):
+    recipe = components(client, new_project(client, Corpus(sample.entries[:6]), "ann")[0], "dataset")
+    lost, filler = next(recipe["stream"]), next(recipe["stream"])
+    recipe["update"]([filler | {"answer": "accept"}])
+    again = next(recipe["stream"])
+    assert (again["ecr"]["target"], again["ecr"]["candidate"]) == (lost["ecr"]["target"], lost["ecr"]["candidate"])
+    assert recipe["before_db"]([filler, again]) == [again]
+
+
+def test_prodigys_stream_outlives_a_failed_call(client, sample):
+    [real] = new_project(client, sample, "ann")
+    stream = components(client, seat := Seat(project="<absent>", annotator="ann"), "dataset")["stream"]
+    assert "&lt;absent&gt;" in next(stream)["html"]
+    seat.project = real.project
+    assert "ecr" in next(stream)
 
 
 def test_the_recipe_registers_and_shows_markup_as_text(server, client, monkeypatch):
@@ -106,6 +126,37 @@ def test_inception_gets_each_users_own_clusters_as_suggestions(recommender):
     assert xmi.count('begin="12" end="22"') == 4, "UIMA counts the emoji as two"
     others, _ = suggestions(recommender, xmi_document(2, marked, [None, "deaths"], user="bob"))
     assert others == [("earthquake", "deaths")]
+
+
+def test_inception_loses_no_training_call_while_another_is_at_work(recommender):
+    def train(user):
+        known = xmi_document(1, f"A [quake] hit town {user}. " + "Rescuers [searched] it. " * 9, [user, *"s" * 9], user)
+        return post(f"{recommender}train", documents=[known])[0]
+
+    users = [f"user{number}" for number in range(6)]
+    with ThreadPoolExecutor(len(users)) as threads:
+        assert set(threads.map(train, users)) == {204}
+    for user in users:
+        assert suggestions(recommender, xmi_document(2, "The [quake] ended.", [None], user))[0][0] == ("quake", user)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_httptools", [True, False])
+def test_javas_own_client_is_served_with_no_warning(server, has_httptools, tmp_path, monkeypatch, capfd):
+    importlib.import_module("httptools")
+    if not has_httptools:
+        (tmp_path / "httptools.py").write_text("raise ImportError")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    request = {
+        "typeSystem": type_system().to_xml(),
+        "metadata": {"layer": LAYER, "feature": "event", "projectId": 9},
+        "document": xmi_document(1, "A [fire]. The [fire] spread.", ["blaze", None]),
+    }
+    with serving("inception", "--server", server.address, "--ranker", "lemma") as (url, _):
+        command = program("java"), ROOT / "tests/data/PostJson.java", f"{url}predict"
+        status, body = subprocess.check_output(command, input=json.dumps(request), text=True).split(" ", 1)
+    assert (status, json.loads(body)["document"].count('event="blaze"')) == ("200", 2)
+    assert "WARNING" not in capfd.readouterr().err
 
 
 def test_inception_reads_xmi_that_uima_wrote(recommender):

@@ -113,7 +113,7 @@ def test_imported_clusters_stay_and_later_documents_join_them(client, sample):
     assert {origins[name] for name in gold_of(new)} == {"model_labelled"}
     clusters = clusters_of(client, ann)
     assert {
-        cluster & gold_of(old).keys() and frozenset(cluster & gold_of(old).keys()) or None for cluster in clusters
+        (cluster & gold_of(old).keys() and frozenset(cluster & gold_of(old).keys())) or None for cluster in clusters
     } - {None} == imported
     assert any(cluster & gold_of(old).keys() and cluster & gold_of(new).keys() for cluster in clusters)
     client.withdraw_document(ann.project, new.entries[0].document.id)

@@ -1,6 +1,7 @@
 """The examples in the docs run as they stand."""
 
 import csv
+import json
 import os
 import re
 import shutil
@@ -13,8 +14,9 @@ import pytest
 from browsing import press
 from ecr import limits
 from ecr_client import Client
+from installing import check
 from servers import METHODS, Server
-from support import ROOT, program, serving
+from support import ROOT, program, run, serving
 
 FIRST_RELEASE = ROOT / "tests/data/first-release"
 
@@ -84,6 +86,15 @@ def test_the_grpcurl_example(address, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     program("grpcurl")
     assert '"m2": "m1"' in subprocess.check_output([ROOT / "docs/examples/grpcurl.sh", address], text=True)
+
+
+@pytest.mark.slow
+def test_the_node_example(address, tmp_path):
+    check(program("npm"), "install", "--prefix", tmp_path, "@grpc/grpc-js@1", "@grpc/proto-loader@0.8")
+    script = shutil.copy(ROOT / "docs/examples/annotate.mjs", tmp_path)
+    environment = os.environ | {"ECR_TOKEN": run("ecr_server", "secret", address).stdout.strip()}
+    clusters = json.loads(check(program("node"), script, address, ROOT / "proto", env=environment))
+    assert clusters["d1.quake"] == clusters["d2.quake"]
 
 
 def test_links_between_the_docs_lead_somewhere():

@@ -34,11 +34,13 @@ def git_url(source):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("package", "options"), [(wheel, []), (git_url, ["--recall", "0.8", "--recall", "0.99"])])
-def test_an_installed_package_simulates_ecbplus(package, options, source, tmp_path):
+def test_an_installed_package_simulates_ecbplus_without_torch(package, options, source, tmp_path):
     corpus = shared("ecbplus")
     commands = install(package(source), tmp_path / "env", "--no-deps")
     shutil.rmtree(source)
-    (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    packages = next(tmp_path.glob("env/lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")  # hides the borrowed one
     where = check(commands / "python", "-c", "import ecr_server; print(ecr_server.__file__)", cwd=tmp_path)
     assert where.startswith(str(tmp_path))
     report = json.loads(

@@ -15,9 +15,9 @@ from support import document, run
 
 NEWS = {
     "en": "A [fire] destroyed the library of Oakfield on Monday night. The police [arrested] a man on Wednesday.",
-    "nl": "De bibliotheek van Oakfield is maandagavond door een [brand] verwoest. De politie [arresteerde] woensdag een man.",
-    "es": "Un [incendio] destruyó la biblioteca de Oakfield el lunes por la noche. La policía [detuvo] a un hombre el miércoles.",
-    "it": "Un [incendio] ha distrutto la biblioteca di Oakfield lunedì sera. La polizia ha [arrestato] un uomo mercoledì.",
+    "nl": "De bibliotheek van Oakfield is maandagavond door een [brand] verwoest. De politie [arresteerde] een man.",
+    "es": "Un [incendio] destruyó la biblioteca de Oakfield el lunes por la noche. La policía [detuvo] a uno.",
+    "it": "Un [incendio] ha distrutto la biblioteca di Oakfield lunedì sera. La polizia ha [arrestato] un uomo.",
 }
 
 
@@ -82,7 +82,8 @@ def test_a_new_project_gets_its_texts_language_and_an_english_one_takes_no_other
     assert "the language 'nl'" in load(dutch := uuid.uuid4().hex, "nl").remarks[0]
     assert client.progress(Seat(project=dutch, annotator="ann")).settings.ranker.language == "nl"
     assert load(dutch, "en").added == 1
-    assert not load(english := uuid.uuid4().hex, "en").remarks
+    english = uuid.uuid4().hex
+    assert not load(english, "en").remarks
     with pytest.raises(InputError, match="is for English, but the new documents are in 'es'"):
         load(english, "es")
     assert load(english, "es", language="en").added == 1

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -58,7 +59,7 @@ def mention_fields(corpus):
     return {key: fields for entry in corpus for key, fields in entry.mention_fields.items()}
 
 
-@pytest.mark.parametrize("ending", ["jsonl", "csv", "conll", "conllu", "zip", "brat.zip"])
+@pytest.mark.parametrize("ending", ["jsonl", "csv", "conll", "conllu", "zip", "brat.zip", "label-studio.json"])
 @settings(max_examples=60)
 @given(corpus=corpora())
 def test_a_corpus_comes_back_but_for_what_the_writer_says(tmp_path_factory, ending, corpus):
@@ -86,7 +87,8 @@ def test_a_corpus_comes_back_but_for_what_the_writer_says(tmp_path_factory, endi
         texts = [(key, name, value) for key in fields for name, value in fields[key].items() if isinstance(value, str)]
         assert all(mention_fields(read)[key][name] == value for key, name, value in texts)
         return
-    assert "mentions' fields" in said or mention_fields(read) == fields
+    if ending != "label-studio.json":  # where each mention gains its label
+        assert "mentions' fields" in said or mention_fields(read) == fields
     assert "documents' fields" in said or [e.fields for e in read if e.fields] == [e.fields for e in corpus if e.fields]
 
 
@@ -98,6 +100,19 @@ def test_convert_says_what_conll_leaves_out_and_gives_the_true_count(tmp_path):
     assert result.stdout == "out.conll: 1 document, 1 mention\n"
     assert "d.jsonl: read as JSON Lines; 1 document, 3 mentions." in result.stderr
     assert re.findall(r"Left out: .*\(1: '(.)'", result.stderr) == ["b", "c"]
+
+
+@given(corpus=corpora(), cut=st.integers(1, 9))
+def test_every_xmi_passes_inceptions_rules_for_names_and_spans(tmp_path_factory, corpus, cut):
+    for entry in corpus:
+        entry.document.sentences.add(start=0, end=min(cut, len(entry.document.text)))
+        entry.document.mentions[0].end += 1  # into the space after it
+    write_corpus(corpus, path := tmp_path_factory.mktemp("out") / "out.zip")
+    assert not any(re.search(r"^[-. ]|[#%&{}$!@+'`=<>*?/\\:\"|]", name) for name in zipfile.ZipFile(path).namelist())
+    for read in (entry.document for entry in read_corpus(path)):
+        assert all(first.end <= second.start for first, second in pairwise(read.sentences))
+        assert all((words := read.text[s.start : s.end]) == words.strip() for s in (*read.sentences, *read.mentions))
+        assert all(any(s.start <= m.start and m.end <= s.end for s in read.sentences) for m in read.mentions)
 
 
 def test_the_export_for_inception_has_nothing_that_it_refuses(tmp_path):

@@ -5,11 +5,12 @@ import os
 import click
 
 from ecr.command_group import CommandGroup
+from ecr_client.commands.adapters import inception, label_studio
 from ecr_client.commands.annotate import annotate
 from ecr_client.commands.corpus import corpus
 from ecr_client.commands.discourse import discourse
 from ecr_client.commands.estimate import estimate
-from ecr_client.commands.hosting import inception, page
+from ecr_client.commands.hosting import page
 from ecr_client.commands.predict import predict, score
 from ecr_client.commands.project import project
 from ecr_client.commands.rankers import rankers
@@ -21,7 +22,20 @@ from ecr_client.errors import EcrError
     cls=CommandGroup,
     extra="eval",
     expected_error=EcrError,
-    commands=[annotate, corpus, discourse, estimate, inception, page, predict, project, rankers, score, simulate],
+    commands=[
+        annotate,
+        corpus,
+        discourse,
+        estimate,
+        inception,
+        label_studio,
+        page,
+        predict,
+        project,
+        rankers,
+        score,
+        simulate,
+    ],
 )
 @click.version_option(package_name="ecr")
 def main() -> None:

@@ -1,7 +1,7 @@
 """An external recommender for INCEpTION. Events are spans of one layer, whose string feature names their cluster."""
 
+import asyncio
 import logging
-import threading
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -18,10 +18,10 @@ from ecr.documents import InputError
 from ecr.pool import Pool
 from ecr.v1.document_pb2 import Document, Mention, Span
 from ecr.v1.ranking_pb2 import RankerSettings
+from ecr_client.adapters.suggestions import Annotated, Suggester, settings_for
 from ecr_client.client import Client
 from ecr_client.errors import EcrError
-from ecr_client.packed import PackedClusters
-from ecr_client.web.guards import body_of, failure
+from ecr_client.web.guards import body_of
 from ecr_client.web.site import Site
 from ecr_eval.corpus.xmi import SENTENCE
 
@@ -34,6 +34,9 @@ class _Metadata(msgspec.Struct, frozen=True, rename="camel"):
     layer: str
     feature: str
     project_id: int | str
+
+
+_Owner = tuple[_Metadata, str]  # a project's layer, and a user
 
 
 class _Document(msgspec.Struct, rename="camel"):
@@ -49,9 +52,8 @@ class _Request(msgspec.Struct, rename="camel"):
     documents: list[_Document] = []
 
 
-class _Annotated(NamedTuple):
-    document: Document
-    clusters: dict[str, str]  # by mention id
+class _Parsed(NamedTuple):
+    annotated: Annotated
     xmi_hash: int
 
 
@@ -59,20 +61,20 @@ class _Recommender:
     def __init__(self, ranker: RankerSettings, suggestions: int) -> None:
         self._ranker = ranker
         self._suggestions = suggestions
-        self._known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}  # each user's own, by document
+        self._known: dict[_Owner, dict[str, _Parsed]] = {}  # each user's own, by document
 
-    def train(self, request: _Request) -> list[Pool]:
-        """Remembers the documents, and returns their pools. All come each time, but only the changed are parsed."""
-        known: dict[tuple[_Metadata, str], dict[str, _Annotated]] = {}
+    def train(self, request: _Request) -> dict[_Owner, list[Annotated]]:
+        """Remembers the documents, and returns each owner's. All come each time, but only the changed are parsed."""
+        known: dict[_Owner, dict[str, _Parsed]] = {}
         types = _type_system(request)
         for source in request.documents:
-            key, name = (request.metadata, source.user_id), str(source.document_id)
-            annotated = self._known.get(key, {}).get(name)
-            if not annotated or annotated.xmi_hash != hash(source.xmi):
-                annotated = _annotated(_parsed(source, types), source, request.metadata)
-            known.setdefault(key, {})[name] = annotated
+            owner, name = (request.metadata, source.user_id), str(source.document_id)
+            parsed = self._known.get(owner, {}).get(name)
+            if not parsed or parsed.xmi_hash != hash(source.xmi):
+                parsed = _Parsed(_annotated(_parsed(source, types), source, request.metadata), hash(source.xmi))
+            known.setdefault(owner, {})[name] = parsed
         self._known |= known
-        return [Pool(annotated.document for annotated in documents.values()) for documents in known.values()]
+        return {owner: [parsed.annotated for parsed in its.values()] for owner, its in known.items()}
 
     def predict(self, client: Client, request: _Request) -> str:
         if not (source := request.document):
@@ -82,15 +84,12 @@ class _Recommender:
         if not layer.get_feature(_PREDICTED) or not layer.get_feature(f"{feature}_score"):
             raise InputError(f"the layer lacks INCEpTION's features {_PREDICTED} and {feature}_score")
         asked = _annotated(cas, source, request.metadata)
-        documents = (self._known.get((request.metadata, source.user_id), {}) | {asked.document.id: asked}).values()
-        pool = Pool(annotated.document for annotated in documents)
-        clusters = PackedClusters(pool)
-        for annotated in documents:
-            for mention_id, cluster in annotated.clusters.items():
-                clusters.add(cluster, mention_id)
+        known = self._known.get((request.metadata, source.user_id), {})
+        documents = {name: parsed.annotated for name, parsed in known.items()} | {asked.document.id: asked}
+        suggester = Suggester(client, self._ranker, list(documents.values()))
         for mention in asked.document.mentions:
             if mention.id not in asked.clusters:
-                for candidate in client.rank(pool, mention.id, clusters, ranker=self._ranker, k=self._suggestions):
+                for candidate in suggester.best(mention.id, self._suggestions):
                     values = {feature: candidate.cluster_id, f"{feature}_score": candidate.score, _PREDICTED: True}
                     cas.add(layer(begin=mention.start, end=mention.end, **values))
         return str(cas.to_xmi())
@@ -114,7 +113,7 @@ def _parsed(source: _Document, types: Any) -> Any:
         raise InputError(f"cannot read the XMI of document {source.document_id}: {error}") from None
 
 
-def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
+def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> Annotated:
     """cassis has turned UIMA's UTF-16 offsets into code points, and turns them back when it writes."""
     sentences = cas.select(SENTENCE) if cas.typesystem.contains_type(SENTENCE) else []
     text = cas.sofa_string or ""
@@ -127,12 +126,16 @@ def _annotated(cas: Any, source: _Document, metadata: _Metadata) -> _Annotated:
             document.mentions.append(Mention(id=f"{document.id}:{number}", start=span.begin, end=span.end))
             if cluster := str(span.get(metadata.feature) or "").strip():
                 clusters[document.mentions[-1].id] = cluster
-    return _Annotated(document, clusters, hash(source.xmi))
+    return Annotated(document, clusters)
+
+
+def _prepare(client: Client, documents: list[Annotated], ranker: RankerSettings) -> None:
+    client.prepare([Pool(each.document for each in documents)], ranker=settings_for(documents, ranker))
 
 
 async def _read(request: Request) -> _Request:
     try:
-        return msgspec.json.decode(await body_of(request, limits.INCEPTION_BYTES), type=_Request)
+        return msgspec.json.decode(await body_of(request, limits.TOOL_REQUEST_BYTES), type=_Request)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"not a request from INCEpTION: {error}") from None
 
@@ -140,31 +143,30 @@ async def _read(request: Request) -> _Request:
 def inception_routes(site: Site, ranker: RankerSettings, suggestions: int) -> list[BaseRoute]:
     """INCEpTION can be given a URL and no header, so a token is the path's first part."""
     recommenders: dict[str, _Recommender] = defaultdict(lambda: _Recommender(ranker, suggestions))  # by person
-    busy = threading.Lock()
+    training, encoding = asyncio.Lock(), asyncio.Lock()
+    to_encode: dict[_Owner, tuple[Client, list[Annotated]]] = {}  # newer documents replace those that still wait
 
     async def admitted(request: Request) -> tuple[Client, _Recommender, _Request]:
         client = site.acting_for(request.path_params.get("token", ""))
         person = (await run_in_threadpool(client.info)).caller.name
         return client, recommenders[person], await _read(request)
 
-    def encode(client: Client, pools: list[Pool]) -> None:
-        try:
-            client.prepare(pools, ranker=ranker)
-        except EcrError as error:
-            log.warning("cannot encode the documents: %s", type(error).__name__)
-        finally:
-            busy.release()
+    async def encode() -> None:
+        async with encoding:
+            while to_encode:
+                client, documents = to_encode.pop(next(iter(to_encode)))
+                try:
+                    await run_in_threadpool(_prepare, client, documents, ranker)
+                except EcrError as error:
+                    log.warning("cannot encode the documents: %s", type(error).__name__)
 
     async def train(request: Request) -> Response:
+        """Never answers 429: INCEpTION would count that as trained, and not send the documents again."""
         client, recommender, parsed = await admitted(request)
-        if not busy.acquire(blocking=False):
-            return failure(429, "still encoding the last documents")
-        try:
-            pools = await run_in_threadpool(recommender.train, parsed)
-        except BaseException:
-            busy.release()
-            raise
-        return Response(status_code=204, background=BackgroundTask(encode, client, pools))  # it may outlast 30 s
+        async with training:
+            known = await run_in_threadpool(recommender.train, parsed)
+            to_encode.update((owner, (client, documents)) for owner, documents in known.items())
+        return Response(status_code=204, background=BackgroundTask(encode))  # it may outlast 30 s
 
     async def predict(request: Request) -> Response:
         client, recommender, parsed = await admitted(request)

@@ -51,7 +51,7 @@ def stats(path: Path, read: Reader, as_json: bool) -> None:
 @reading_options
 def convert(path: Path, out: Path, read: Reader) -> None:
     """Write a corpus to OUT, as .jsonl (the project's format), .csv, .conll (CoNLL-2012), .conllu (CorefUD), .zip
-    (INCEpTION) or .brat.zip.
+    (INCEpTION), .brat.zip or .label-studio.json.
     """
     refuse_same_file(path, out)
     write_and_report(read(path), out, read)

@@ -1,4 +1,4 @@
-"""`ecr-client page` and `ecr-client inception`, and the options of every command that serves HTTP."""
+"""`ecr-client page`, and the options of every command that serves HTTP."""
 
 import functools
 import getpass
@@ -10,9 +10,8 @@ import click
 
 from ecr.extras import needs_extra
 from ecr.v1.annotation_pb2 import Seat
-from ecr.v1.ranking_pb2 import RankerSettings
 from ecr_client.commands import shared
-from ecr_client.commands.connection import PEM, Command, Connection, project_options, server_options
+from ecr_client.commands.connection import PEM, Command, Connection, project_options
 
 if TYPE_CHECKING:
     from ecr_client.web.site import Site
@@ -79,21 +78,3 @@ def page(open_site: "shared.Opener[Site]") -> None:
     """Serve the page for all projects, and for a whole team: each person signs in with their own token."""
     with open_site() as site:
         serve_page(site, Seat(), browser=False)
-
-
-@click.command()
-@click.option("--ranker", metavar="NAME", default="", help="The ranker.  [default: learned]")
-@click.option("--suggestions", type=click.IntRange(1, 20), default=3, show_default=True, help="For each mention.")
-@click.option("--language", default="en", show_default=True, help="The text's language, as an ISO 639-1 code.")
-@server_options
-@site_options(8751, only_ranks=True)
-def inception(ranker: str, suggestions: int, language: str, open_site: "shared.Opener[Site]") -> None:
-    """Serve cluster suggestions to INCEpTION, as an external recommender."""
-    with needs_extra("annotate"):
-        from ecr_client.adapters.inception import inception_routes
-
-    settings = RankerSettings(name=ranker, language=language)
-    with open_site() as site:
-        site.client.prepare([], ranker=settings)  # INCEpTION waits only 30 s, so the model loads now
-        click.echo(f"INCEpTION's remote URL is {site.url}{'TOKEN/' if site.client.info().caller.name else ''}")
-        site.serve(inception_routes(site, settings, suggestions))

@@ -1,1 +1,1 @@
-"""What the page and the INCEpTION adapter share."""
+"""What the page and the adapters for other tools share."""

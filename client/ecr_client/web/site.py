@@ -81,6 +81,7 @@ class Site:
         config = uvicorn.Config(
             guarded_app(routes, hosts),
             log_level="warning",  # no access log: INCEpTION's token is part of its URL
+            http="h11",  # Java asks to upgrade each call to HTTP/2, and httptools then loses the body
             lifespan="off",
             ws="none",
             timeout_graceful_shutdown=2,
@@ -89,11 +90,16 @@ class Site:
             ssl_keyfile=key,
             callback_notify=renew_certificate,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_not_about_an_upgrade)
         with suppress(KeyboardInterrupt):  # Ctrl-C is the way to stop
             uvicorn.Server(config).run([self._listener])
 
     def close(self) -> None:
         self._listener.close()
+
+
+def _is_not_about_an_upgrade(record: logging.LogRecord) -> bool:
+    return not record.getMessage().startswith(("Unsupported upgrade request", "No supported WebSocket library"))
 
 
 def _asks_for_tokens(client: Client) -> bool | None:

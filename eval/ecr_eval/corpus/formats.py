@@ -18,6 +18,7 @@ from ecr_eval.corpus.files import File, OtherFileError, decode_json, json_record
 from ecr_eval.corpus.folders import document_name
 from ecr_eval.corpus.gvc import gvc_entries
 from ecr_eval.corpus.jsonl import read_jsonl
+from ecr_eval.corpus.label_studio import read_label_studio
 from ecr_eval.corpus.layers import LayeredText
 from ecr_eval.corpus.mention_json import read_mention_json
 from ecr_eval.corpus.mention_table import read_mention_table
@@ -34,7 +35,7 @@ _OF_LINES = re.compile(r"\.(csv|tsv|tab|txt|key|response|(\w*_)?conll\w*)")
 _NOT_READ = {
     "MAVEN-ERE or MAVEN": ({"events", "tokens"}, {"events", "doc"}, {"events", "content"}, {"event_mentions"}),
     "UIMA CAS JSON (export WebAnno TSV 3 or XMI instead)": ({"%feature_structures"}, {"_views"}),
-    "Label Studio": ({"annotations", "data"},),
+    "Label Studio's JSON-MIN (export JSON instead)": ({"annotation_id", "annotator"},),
     "jsonlines for e2e-coref (use its CoNLL-2012 source instead)": ({"clusters", "sentences"},),
 }
 
@@ -108,6 +109,8 @@ def _read_json(file: File, choices: Choices) -> Content:
         return Content("mention records", read_mention_json(file, records, choices))
     if "mentions" not in keys and "text" in keys and keys & {"spans", "answer", "_input_hash"}:
         return Content("Prodigy", read_prodigy(file, records, choices))
+    if "mentions" not in keys and {"annotations", "data"} <= keys:
+        return Content("Label Studio", read_label_studio(file, records, choices))
     for name, signs in _NOT_READ.items():
         if "mentions" not in keys and any(sign <= keys for sign in signs):
             raise OtherFileError(f"{file}: this is the format of {name}, which ecr does not read")

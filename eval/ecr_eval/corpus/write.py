@@ -10,6 +10,7 @@ from ecr_eval.corpus.brat import dump_brat
 from ecr_eval.corpus.conll_writer import dump_conll
 from ecr_eval.corpus.files import text_into
 from ecr_eval.corpus.jsonl import dump_jsonl
+from ecr_eval.corpus.label_studio import dump_label_studio
 from ecr_eval.corpus.model import Corpus, CorpusError
 from ecr_eval.corpus.spans import fragments
 from ecr_eval.corpus.table_writer import dump_csv
@@ -21,20 +22,24 @@ _NOT_HELD = {
     "csv": ("gaps in mentions", "sentences without mentions"),
     "zip": ("splits", "documents' fields", "mentions' fields", "gaps in mentions", "the documents' order"),
     "brat": ("splits", "documents' fields", "sentence boundaries", "the documents' order"),
+    "label-studio": ("splits", "mentions' fields", "gaps in mentions", "sentence boundaries"),
 }
+_LONG_ENDINGS = {"brat.zip": "brat", "label-studio.json": "label-studio"}
 
 FORMATS = tuple(_NOT_HELD)
 
 
 def format_of(path: Path) -> str:
     """The format that a file's name asks for."""
-    return "brat" if path.name.lower().endswith("brat.zip") else path.suffix.lower()[1:]
+    name = path.name.lower()
+    return next((kind for ending, kind in _LONG_ENDINGS.items() if name.endswith(ending)), path.suffix.lower()[1:])
 
 
 def dump_corpus(corpus: Corpus, kind: str, file: BinaryIO, **names: str) -> list[str]:
     """Gives the lines of its account. `names` may give the layer and the feature of a zip for INCEpTION."""
     if kind not in FORMATS:
-        raise CorpusError(f"a corpus cannot be written as {kind!r}; choose from {', '.join(FORMATS)}")
+        endings = ", ".join([*(each for each in FORMATS if each not in _LONG_ENDINGS.values()), *_LONG_ENDINGS])
+        raise CorpusError(f"a corpus cannot be written as {kind!r}; a name can end in {endings}")
     with account.accounting() as written:
         if lost := _lost(corpus, kind):
             account.note(f"This format does not hold: {', '.join(lost)}.")
@@ -63,7 +68,7 @@ def _text_writer(kind: str) -> Callable[[Corpus, TextIO], int]:
         from ecr_eval.corpus.corefud_writer import dump_corefud
 
         return dump_corefud
-    return {"jsonl": dump_jsonl, "conll": dump_conll, "csv": dump_csv}[kind]
+    return {"jsonl": dump_jsonl, "conll": dump_conll, "csv": dump_csv, "label-studio": dump_label_studio}[kind]
 
 
 def _lost(corpus: Corpus, kind: str) -> list[str]:

@@ -107,7 +107,7 @@ class OpenProject:
             self._task_at_hand[role] = task
 
     def hand_out(self, role: Role, tasks: Iterable[Task]) -> Task | None:
-        """Only under the lock. The person's own if it is among them, or else the first that no colleague has, or else the first."""
+        """Only under the lock. The person's own task, or else the first that no colleague has, or else the first."""
         tasks = list(tasks)
         held = [task for task in tasks if task == self._task_at_hand.get(role)]
         free = (task for task in tasks if task not in self._task_at_hand.values())
