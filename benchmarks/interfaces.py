@@ -1,6 +1,6 @@
 """Every command and SDK call, on a small corpus and on ten times ECB+. Takes about 20 minutes.
 
-python benchmarks/interfaces.py [start] [files] [projects] [simulation] [discourse]
+python benchmarks/interfaces.py [start] [files] [projects] [simulation] [predicting] [discourse]
 
 A quick step is the median of several, a slow one is run once. Embeddings are in the cache.
 """
@@ -20,7 +20,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotation import wait_until_idle
-from common import command, header, medians, row, seconds
+from common import command, header, medians, quick, row, seconds
 from sizes import conversations, corpora, write_everywhere
 
 from ecr_client import QUEUE_AUDIT, Client, LocalServer, PackedClusters, Pool, ProjectSettings, Seat
@@ -31,6 +31,7 @@ from ecr_eval.discourse import synthetic_study
 from ecr_eval.discourse.reading import dump_study
 
 TIMES = {}
+NO_OPINION = "--option=second_opinion=no"  # with it, the cross-encoder's time would hide all else
 
 
 def measure(label, action, rounds=1):
@@ -81,9 +82,44 @@ def files(corpus, folder):
 def simulation(corpus, folder):
     own = folder / "own.jsonl"
     measure("`simulate --ranker lemma`, whole sweep", command("simulate", own, "--ranker=lemma"))
-    measure("`simulate --recall 0.97`", command("simulate", own, "--recall=0.97"))
+    measure("`simulate --recall 0.97`, no second opinion", command("simulate", own, "--recall=0.97", NO_OPINION))
     measure("`estimate`", command("estimate", own))
     measure("`ecr-server idf`", command("idf", own, "--out", folder / "idf.json", program="server"))
+
+
+def predicting(corpus, folder):
+    own, out = folder / "own.jsonl", folder / "predicted.jsonl"
+    write_corpus(Corpus(corpus.entries[:20]), some := folder / "some.jsonl")
+    measure("`corpus mark`, up to 20 documents", command("corpus", "mark", some, folder / "marked.jsonl"))
+    measure("`predict`, no second opinion", command("predict", own, out, NO_OPINION))
+    measure("`score`", command("score", own, out))
+    with LocalServer() as server, Client(server.address) as client:
+        client.create_project("budget", ProjectSettings(ranker=quick("learned"), pruning={"budget": 100}))
+        add_corpus(client, "budget", corpus)
+        ann, turns = Seat(project="budget", annotator="ann"), []
+        measure("SDK `next_question`, first under a budget", lambda: turns.append(client.next_question(ann)))
+        measure("SDK `answer`, under a budget", lambda: turns.append(client.answer(ann, turns[-1].question, "no")), 5)
+        line = "label-studio", "--server", server.address, "--memory", folder / "memory"
+        with serving("`label-studio`, until it listens", *line) as url:
+            suggesting(url, corpus, folder)
+
+
+def suggesting(url, corpus, folder):
+    """All tasks but the last are annotated."""
+    file = folder / "tasks.label-studio.json"
+    measure("`corpus convert` to .label-studio.json", command("corpus", "convert", folder / "own.jsonl", file))
+    measure("`corpus stats`, Label Studio", command("corpus", "stats", file))
+    *done, last = (
+        task | {"id": number, "annotations": [each | {"id": number} for each in task["annotations"]]}
+        for number, task in enumerate(json.loads(file.read_text()))
+    )
+    measure("Label Studio: all tasks", post(f"{url}/predict", project="1", tasks=done))
+    measure("Label Studio: predict", post(f"{url}/predict", project="1", tasks=[last | {"annotations": []}]), 3)
+
+
+def post(url, **body):
+    request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    return lambda: urllib.request.urlopen(request).read()
 
 
 def projects(corpus, folder):
@@ -178,17 +214,12 @@ def recommending(url, corpus, folder):
     types = re.sub(r"(custom\.Event<.*?<features>)", rf"\1{more}", types, flags=re.DOTALL)
     documents = [{"xmi": text, "documentId": number, "userId": "ann"} for number, text in enumerate(texts)]
     common = {"typeSystem": types, "metadata": {"layer": "webanno.custom.Event", "feature": "cluster", "projectId": 1}}
-
-    def post(route, **body):
-        request = urllib.request.Request(
-            url + route, json.dumps(common | body).encode(), {"Content-Type": "application/json"}
-        )
-        return lambda: urllib.request.urlopen(request).read()
-
-    measure("INCEpTION: train, first", post("train", documents=documents))
-    measure("INCEpTION: predict, first", post("predict", document=documents[-1]))
-    measure("INCEpTION: predict", post("predict", document=documents[-1]), 3)
-    measure("INCEpTION: train", post("train", documents=documents))
+    train = post(f"{url}train", **common, documents=documents)
+    predict = post(f"{url}predict", **common, document=documents[-1])
+    measure("INCEpTION: train, first", train)
+    measure("INCEpTION: predict, first", predict)
+    measure("INCEpTION: predict", predict, 3)
+    measure("INCEpTION: train", train)
 
 
 def discourse(corpus, folder):
@@ -213,7 +244,7 @@ def discourse(corpus, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (files, projects, simulation, discourse)}
+    parts = {part.__name__: part for part in (files, projects, simulation, predicting, discourse)}
     chosen = sys.argv[1:] or ["start", *parts]
     if "start" in chosen:
         start()

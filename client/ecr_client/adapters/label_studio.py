@@ -97,10 +97,11 @@ class _Backend:
     def _suggest(self, project: str, task: Saved) -> Json:
         """The score is that of the least sure suggestion, so that tasks can be sorted by doubt."""
         document, named = task.annotated
-        is_open = len(named) < len(document.mentions)
-        others = self._memory.topic(project, task.topic) if is_open else {}
-        suggester = Suggester(self._client, self._ranker, list((others | {task.task: task.annotated}).values()))
-        results, score = [], 1.0
+        if len(named) < len(document.mentions):
+            documents = self._memory.topic(project, task.topic) | {task.task: task.annotated}
+            suggester = Suggester(self._client, self._ranker, list(documents.values()))
+        results: list[Json] = []
+        score = 1.0
         for number, mention in enumerate(document.mentions, start=1):
             name, remarks = named.get(mention.id, ""), []
             if not name:

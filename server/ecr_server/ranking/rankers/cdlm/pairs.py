@@ -77,6 +77,7 @@ class PairTokenizer:
         self._layout = layout
         self._gap = gap = "" if layout == "aviclu" else " "  # around a marker
         self.opens, self.closes = self._ids("<m></m>")
+        self._padding = self._ids("<pad>")
         self._frame = [self._ids(text) for text in (f"<g>{gap}<doc-s>", f"</doc-s>{gap}<doc-s>", "</doc-s>")]
         self._room = max_tokens - sum(map(len, self._frame))
         reserved = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
@@ -112,7 +113,7 @@ class PairTokenizer:
         reach = self._max_tokens // 4
         words = side.trigger[:-1][:reach]  # a longer trigger would lose its <m>
         kept = [*start, *side.before, *words][-reach:] + [self.closes, *side.after, *end][:reach]
-        return kept + [self._tokenizer.token_to_id("<pad>")] * (self._max_tokens // 2 - len(kept))
+        return kept + self._padding * (self._max_tokens // 2 - len(kept))
 
     def _ids(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids

@@ -25,7 +25,8 @@ _TRACED_TOKENS_PER_BATCH = 16_384  # a traced graph holds every attention weight
 
 def _unrecorded_layout(tokenizer: Tokenizer) -> Layout:
     """`cdlm train` adds <g> to the vocabulary first, and aviclu's code last."""
-    return "aviclu" if tokenizer.token_to_id("<g>") > tokenizer.token_to_id("<m>") else "plain"
+    ids = tokenizer.get_vocab()
+    return "aviclu" if ids["<g>"] > ids["<m>"] else "plain"
 
 
 class Scorer:
