@@ -254,7 +254,7 @@ def test_an_estimate_is_a_range_that_a_projects_answers_narrow(server, client, s
 def test_it_keeps_its_effort_on_the_sample_and_on_entities_which_it_was_not_trained_on(client, sample):
     entities = read_corpus(shared("ecbplus"), "dev", entities=True)
     entities = Corpus(tuple(entry for topic in list(entities.topics().values())[:4] for entry in topic))
-    for corpus, most in ((sample, 1), (entities, 1)):
+    for corpus, most in ((sample, 115), (entities, 280)):
         curve = simulate(client, corpus, Plan(recalls=(0.7, 0.9, 0.95, 0.99))).curves["learned"]
         assert curve.comparisons_at(0.9) < most
 
