@@ -13,6 +13,7 @@ from statistics import fmean
 
 from common import DATA, header, row
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from shapes import SHAPES
 
 from ecr_client import Client, LocalServer
@@ -75,7 +76,9 @@ def headline():
             draw_curves(report, axes)
             for (ranker, cost), marker in zip(PAPER[name].items(), "s^*", strict=True):
                 axes.plot(cost, 0.97, marker, color="black", fillstyle="none", markersize=8, label=f"paper's {ranker}")
-            axes.set(title=label, ylim=(0.7, 1.002), xlim=(0, 1.15 * PAPER[name]["Lemma"]))
+            axes.set(title=label, ylim=(0.5, 1.002), xlim=(400, None), xscale="log")  # so that `random` fits in
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+            axes.xaxis.set_major_formatter("{x:,.0f}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(Path(__file__).parents[1] / "docs" / "effort.png", dpi=110)
     header("questions, and the recall delivered", *(f"`--recall {level}`" for level in LEVELS))

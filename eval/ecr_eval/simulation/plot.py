@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -57,7 +58,7 @@ def draw_curves(report: Report, axes: Axes) -> None:
     lowest = min(point.corpus_recall for curve in report.curves.values() for point in curve.points)
     links = report.link_counts
     bottom = max(0, min(lowest, 0.9) - 0.02)
-    floor = [bottom, links.within_topics / links.all]
-    axes.plot([recall * links.all for recall in floor], floor, color="grey", linestyle="--", label="floor")
+    floor = np.linspace(bottom, links.within_topics / links.all)  # many points, since a caller may rescale the axes
+    axes.plot(floor * links.all, floor, color="grey", linestyle="--", label="floor")
     axes.axhline(_LEVEL, color="grey", linewidth=0.6, linestyle=":")
     axes.set(xlabel="Comparisons", ylabel="Recall", xlim=(0, None), ylim=(bottom, 1.005))
