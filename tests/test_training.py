@@ -101,7 +101,7 @@ def test_test_data_is_known_by_the_name_of_its_file_or_folder(sample, tmp_path, 
 
 @pytest.mark.slow
 def test_the_documented_command_reads_what_the_shipped_card_lists(tmp_path):
-    [names] = re.findall(r"ecr-server train (.*) --out", (ROOT / "docs/learned.md").read_text())
+    [names] = re.findall(r"ecr-server train ([\w ]+) --out", (ROOT / "docs/learned.md").read_text())
     result = run("ecr_server", "train", *map(shared, names.split()), "--out", tmp_path / "model", "--dry-run")
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("\n") == 5

@@ -69,7 +69,8 @@ def _estimated_recall(record: Record, role: Role) -> Interval | None:
     # The misses are few and never below 0, so the interval is one of their square root.
     root = math.sqrt(missed + _ROOT_OFFSET)
     margin = _NORMAL_95 * math.sqrt(sum(tally.missed_variance for tally in tallies) + _ROOT_OFFSET) / (2 * root)
-    fewest, most = max(max(root - margin, 0) ** 2 - _ROOT_OFFSET, 0), (root + margin) ** 2
+    fewest = math.floor(max(max(root - margin, 0) ** 2 - _ROOT_OFFSET, 0))  # a count, which may well be 0
+    most = (root + margin) ** 2
     return Interval(value=found / (found + missed), low=found / (found + most), high=found / (found + fewest))
 
 
