@@ -178,7 +178,7 @@ def fairness(corpus):
 
 def largest(chosen=LARGEST | JUST_OVER):
     header(
-        "under a 3 GiB cap, with the models of `learned` loaded",
+        "under a 4 GiB cap, with the models of `learned` loaded",
         "request MB",
         "status",
         "seconds",

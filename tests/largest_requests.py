@@ -13,7 +13,7 @@ from ecr.v1 import ranking_pb2 as ranking
 from ecr.v1.document_pb2 import Document
 from servers import path_of
 
-MEMORY_BYTES = 3 << 30
+MEMORY_BYTES = 4 << 30
 ROOM = limits.MESSAGE_BYTES - 1000  # leaves some for the fields around the large one
 
 
