@@ -35,7 +35,8 @@ def annotation(task, *names, **more):
 
 @pytest.fixture
 def tasks(tmp_path):
-    write_corpus(CORPUS, file := tmp_path / "tasks.label-studio.json")
+    write_corpus(CORPUS, tmp_path / "own.jsonl")
+    run("ecr_client", "corpus", "convert", tmp_path / "own.jsonl", file := tmp_path / "tasks.label-studio.json")
     return [task | {"id": number} for number, task in enumerate(json.loads(file.read_text()), start=1)]
 
 

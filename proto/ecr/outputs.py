@@ -36,7 +36,7 @@ class OutputFile(click.Path):
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         path = Path(str(super().convert(str(value), param, ctx)))
-        if self._suffixes and path.suffix.lower() not in self._suffixes:
+        if self._suffixes and not path.name.lower().endswith(self._suffixes):
             self.fail(f"{path} must end in {' or '.join(self._suffixes)}", param, ctx)
         if not path.parent.is_dir():
             self.fail(f"there is no folder {path.parent}", param, ctx)

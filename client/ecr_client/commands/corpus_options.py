@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ecr_eval.corpus import Corpus
 
 _GROUPINGS = ("auto", "topic", "subtopic", "folder", "similarity", "none")
-_WRITTEN = (".jsonl", ".csv", ".conll", ".conllu", ".zip")
+_WRITTEN = (".jsonl", ".csv", ".conll", ".conllu", ".zip", "label-studio.json")
 
 corpus_out: Callable[[Command], Command] = click.argument("out", type=OutputFile(*_WRITTEN))
 layer_option = click.option("--layer", default="", help="INCEpTION: the layer of the events.")
