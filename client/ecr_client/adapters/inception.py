@@ -13,15 +13,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from ecr import limits
 from ecr.documents import InputError
 from ecr.pool import Pool
 from ecr.v1.document_pb2 import Document, Mention, Span
 from ecr.v1.ranking_pb2 import RankerSettings
+from ecr_client.adapters.requests import read_request
 from ecr_client.adapters.suggestions import Annotated, Suggester, settings_for
 from ecr_client.client import Client
 from ecr_client.errors import EcrError
-from ecr_client.web.guards import body_of
 from ecr_client.web.site import Site
 from ecr_eval.corpus.xmi import SENTENCE
 
@@ -133,13 +132,6 @@ def _prepare(client: Client, documents: list[Annotated], ranker: RankerSettings)
     client.prepare([Pool(each.document for each in documents)], ranker=settings_for(documents, ranker))
 
 
-async def _read(request: Request) -> _Request:
-    try:
-        return msgspec.json.decode(await body_of(request, limits.TOOL_REQUEST_BYTES), type=_Request)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"not a request from INCEpTION: {error}") from None
-
-
 def inception_routes(site: Site, ranker: RankerSettings, suggestions: int) -> list[BaseRoute]:
     """INCEpTION can be given a URL and no header, so a token is the path's first part."""
     recommenders: dict[str, _Recommender] = defaultdict(lambda: _Recommender(ranker, suggestions))  # by person
@@ -149,7 +141,7 @@ def inception_routes(site: Site, ranker: RankerSettings, suggestions: int) -> li
     async def admitted(request: Request) -> tuple[Client, _Recommender, _Request]:
         client = site.acting_for(request.path_params.get("token", ""))
         person = (await run_in_threadpool(client.info)).caller.name
-        return client, recommenders[person], await _read(request)
+        return client, recommenders[person], await read_request(request, _Request, "INCEpTION")
 
     async def encode() -> None:
         async with encoding:

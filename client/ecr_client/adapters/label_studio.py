@@ -11,15 +11,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from ecr import limits
 from ecr.documents import InputError
 from ecr.v1.document_pb2 import Document, Mention
 from ecr.v1.ranking_pb2 import RankerSettings
 from ecr_client.adapters.label_studio_memory import Memory, Saved
+from ecr_client.adapters.requests import read_request
 from ecr_client.adapters.suggestions import Annotated, Suggester
 from ecr_client.client import Client
 from ecr_client.errors import UnauthenticatedError
-from ecr_client.web.guards import body_of
 from ecr_eval.corpus.label_studio import Annotation, Task, region_results, submitted, text_of
 from ecr_eval.corpus.layers import CLUSTER_FEATURE
 
@@ -71,11 +70,11 @@ class _Backend:
 
     def predict(self, request: _Predict) -> Json:
         """A task comes with all its annotations, which makes up for any webhook that was missed."""
-        done = [(task, submitted(task.annotations or ())) for task in request.tasks]
+        done = [(task, [_saved(task, each) for each in submitted(task.annotations or ())]) for task in request.tasks]
         self._memory.keep_only(request.project, [(task.id, [each.id for each in its]) for task, its in done])
-        self._memory.save(request.project, [_saved(task, each) for task, its in done for each in its])
+        self._memory.save(request.project, [each for _, its in done for each in its])
         version = self._memory.version(request.project)
-        latest = (_saved(task, its[-1] if its else None) for task, its in done)
+        latest = (its[-1] if its else _saved(task, None) for task, its in done)
         return {"results": [self._suggest(request.project, task) | {"model_version": version} for task in latest]}
 
     def webhook(self, request: _Webhook) -> Json:
@@ -140,10 +139,7 @@ def label_studio_routes(client: Client, ranker: RankerSettings, memory: Memory) 
     def route(handle: Callable[[Any], Json], shape: type[msgspec.Struct]) -> Route:
         async def endpoint(request: Request) -> Response:
             admit(request)
-            try:
-                parsed = msgspec.json.decode(await body_of(request, limits.TOOL_REQUEST_BYTES), type=shape)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                raise InputError(f"not a request from Label Studio: {error}") from None
+            parsed = await read_request(request, shape, "Label Studio")
             return JSONResponse(await run_in_threadpool(handle, parsed))
 
         return Route(f"/{{secret}}/{handle.__name__}", endpoint, methods=["POST"])

@@ -100,8 +100,9 @@ class AdjudicatedSet(AnnotationSet):
         """Out of their cluster, moved mentions could follow an annotator's link to a third. That is ruled out too."""
         sources, _, view = self._result(topic)
         wanted = [*moved, *(member for mention in into for member in view.members(mention).tolist())]
+        of_annotators, earlier = [source.labels for source in sources], list(self._rulings_in(topic))
         while True:
-            labels = adjudicate([source.labels for source in sources], [*self._rulings_in(topic), ruling]).labels
+            labels = adjudicate(of_annotators, [*earlier, ruling]).labels
             if not (drawn_in := np.setdiff1d(np.flatnonzero(labels == labels[moved[0]]), wanted).tolist()):
                 return ruling
             ruling = ruling._replace(apart=[moved, [*(ruling.apart[1] if ruling.apart else ()), *drawn_in]])

@@ -84,10 +84,8 @@ def questions_left(record: Record) -> int:
 
 def links_in_turn(record: Record, except_topics: Collection[str]) -> Iterator[Ask]:
     """The questions of a project with a budget, best first."""
-    left, passed_over = (
-        questions_left(record),
-        {*except_topics, *(topic.name for topic in record.predictions.outdated())},
-    )
+    left = questions_left(record)
+    passed_over = {*except_topics, *(topic.name for topic in record.predictions.outdated())}
     for topic, question in record.predictions.questions() if left else ():
         if topic.name not in passed_over:
             target, candidate = topic.numbers[question.pair.first_id], topic.numbers[question.pair.second_id]

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from ecr_server.inference.arrays import Doubles, Ints
 
+MOST_QUESTIONS = 4
+
 # These were chosen on held-out topics of the training corpora.
 _LEAST_CHANCE = 0.43  # of a merge that is made. Its chance is the mean probability of the two groups' pairs.
 _REACH_OF_A_NO = 0.8
 _ERRORS_COUNTED_ONCE = 0.65  # the doubts of several merges are often about one error
 _SLIP_RATE = 0.04  # a question is not asked where the model is surer than a person, whose slip would do harm
 
-_QUESTIONS = 4
 _CERTAIN = 1e5  # outweighs any mean of probabilities
 _NEAR = 0.05
 
@@ -131,7 +132,7 @@ def _questions(
     questions: list[Question] = []
     busy: set[int] = set()
     for number in np.argsort(-gains, kind="stable").tolist():
-        if gains[number] <= 0 or len(questions) == _QUESTIONS:
+        if gains[number] <= 0 or len(questions) == MOST_QUESTIONS:
             break
         one, other = merges[number]
         is_skipped = any((a in one and b in other) or (a in other and b in one) for a, b in known.skipped)

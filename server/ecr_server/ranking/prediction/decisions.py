@@ -28,9 +28,8 @@ class Facts:
         self._members: dict[int, list[int]] = {}  # of each group with several
         # For a group, by the number of each decision that keeps it apart from others: which side it is on.
         self.sides: dict[int, dict[int, int]] = {}
-        self.groups: Ints = np.arange(
-            size
-        )  # of the mentions that are known to be of one event; each has a member's number
+        # Of the mentions that are known to be of one event. Each has a member's number.
+        self.groups: Ints = np.arange(size)
         self.is_named = np.zeros(size, bool)  # a person or a file has said which event it is of
         for number, decision in reversed(list(enumerate(decisions))):
             for mentions in decision.together:

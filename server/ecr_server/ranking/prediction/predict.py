@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from ecr.v1.ranking_pb2 import ExpectedErrors, LinkQuestion, MentionPair
 from ecr_server.inference.arrays import Doubles, Ints
-from ecr_server.ranking.prediction.block import Clustered, Known, Question, cluster
+from ecr_server.ranking.prediction.block import MOST_QUESTIONS, Clustered, Known, Question, cluster
 from ecr_server.ranking.prediction.decisions import Decision, Facts
 from ecr_server.ranking.prediction.links import Links
 from ecr_server.rpc.cancellation import stop_if_cancelled
 
 _LARGEST_BLOCK = 500  # a block is a full matrix, so a larger pool is cut where its links are weakest
 _CUTS = 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97
-_QUESTIONS = 4
 
 
 class Predicted(NamedTuple):
@@ -51,7 +50,7 @@ def predict(links: Links, decisions: Sequence[Decision]) -> Predicted:
     model_labelled = leads_group & ~(is_first & facts.is_named)
     edits, b_cubed, ceaf_e = errors.tolist()
     expected = ExpectedErrors(mentions=size, clusters=int(is_first.sum()), edits=edits, b_cubed=b_cubed, ceaf_e=ceaf_e)
-    return Predicted(labels, probabilities, model_labelled, sorted(questions, reverse=True)[:_QUESTIONS], expected)
+    return Predicted(labels, probabilities, model_labelled, sorted(questions, reverse=True)[:MOST_QUESTIONS], expected)
 
 
 def _clustered_blocks(links: Links, facts: Facts) -> Iterator[tuple[Ints, Clustered]]:

@@ -19,7 +19,7 @@ _TARGETS_AT_ONCE = 64
 _LEAST_LOGIT = -4.6  # a probability of 1%; a pair below it is left out
 # These were chosen on the topics that the cross-encoder has not seen.
 _DOUBT = Doubt(0.05, 0.95, 3)
-_OPINION_WEIGHTS = 0.0, -0.25, 0.3  # of 1, the logit of a mention's mean probability with a cluster, and the opinion
+_OPINION_WEIGHTS = -0.25, 0.3  # of the logit of a mention's mean probability with a cluster, and the opinion
 
 
 class _Pairs(NamedTuple):
@@ -46,8 +46,8 @@ def links_in(pool: Pool, features: PairFeatures, network: Network, opinions: Opi
     if not opinions or not len(pairs.logits):
         return pairs.links(len(pool))
     doubted = _doubted(pairs, predict(pairs.links(len(pool)), ()).labels)
-    bias, of_logit, of_opinion = _OPINION_WEIGHTS
-    changes = bias + of_logit * doubted.logits + of_opinion * opinions(pool, doubted.pairs)
+    of_logit, of_opinion = _OPINION_WEIGHTS
+    changes = of_logit * doubted.logits + of_opinion * opinions(pool, doubted.pairs)
     mean_changes = np.append(changes, 0)[doubted.of_pair].sum(axis=0) / np.maximum(
         (doubted.of_pair >= 0).sum(axis=0), 1
     )
